@@ -1,0 +1,80 @@
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from .._index.entry import Entry
+from .._index.working_set import WorkingSet
+from ..backends import CATALOG, Backend
+from ..records import Record
+from .log import Log
+from .transaction import Transaction
+
+_NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Catalog:
+    """What is true of the store as a whole: its namespaces, its embedders and purges that are due.
+
+    It is a log like any other, in which a record's id is a key and its metadata the value.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self._log = Log(backend, CATALOG)
+
+    def get(self, *keys: str) -> list[Any]:
+        with self._log.reading() as state:
+            return [_value(state, key) for key in keys]
+
+    def starting(self, prefix: str) -> dict[str, Any]:
+        with self._log.reading() as state:
+            keys = [key for key in state.position_of if key.startswith(prefix)]
+            return {key.removeprefix(prefix): _value(state, key) for key in keys}
+
+    def due(self, now: datetime) -> list[str]:
+        with self._log.reading() as state:
+            due = (state.columns.times("due_at") <= now.timestamp()) & state.alive.values
+            return [state.value(position, "id") for position in np.flatnonzero(due)]
+
+    def put(
+        self, values: dict[str, Any], *, replace: bool = False, due_at: datetime | None = None
+    ) -> None:
+        def plan(change: Transaction) -> None:
+            for key, value in values.items():
+                if replace or change.get(key) is None:
+                    record = Record(
+                        id=key,
+                        text="",
+                        kind="document",
+                        drawer="durable",
+                        at=_NO_TIME,
+                        recorded_at=_NO_TIME,
+                        due_at=due_at,
+                        metadata=value,
+                    )
+                    change.update(Entry(record, change.next_arrival()))
+
+        with self._log.committed(plan):
+            pass
+
+    def remove(self, keys: Iterable[str]) -> None:
+        def plan(change: Transaction) -> None:
+            for key in keys:
+                change.delete(key)
+
+        with self._log.committed(plan):
+            pass
+
+    def purge(self) -> None:
+        with self._log.reading() as state:
+            garbage = state.garbage
+        if garbage:
+            self._log.rewrite(WorkingSet.entries, receipts=False)
+
+
+def _value(state: WorkingSet, key: str) -> Any:
+    position = state.position_of.get(key)
+    return None if position is None else state.metadata(position)

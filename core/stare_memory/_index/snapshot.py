@@ -1,0 +1,144 @@
+"""A working set as seen at one moment: expiry and the scores that depend on the clock or graph."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
+from typing import Any, get_args
+
+import numpy as np
+
+from ..config import Config
+from ..hooktypes import Floats
+from ..records import TIME_FIELDS, Kind, Record
+from .growing import Mask, Positions
+from .terms import terms_of
+from .working_set import WorkingSet
+
+DAY = 86_400
+LIVE_SCORES = ("temporal", "relational", "salience")
+
+_SALIENCE = {"significance": 0.45, "temporal": 0.25, "asymmetry": 0.2, "relational": 0.1}
+_TOUCHES = ("at", "confirmed_at", "touched_at")
+_CONNECTIONS_FOR_HALF = 3
+_UNDATED_URGENCY_DAYS = 14
+_name_terms = lru_cache(2**14)(terms_of)
+
+
+class Snapshot:
+    def __init__(self, state: WorkingSet, config: Config, now: datetime) -> None:
+        self.state = state
+        self.columns = state.columns
+        self.config = config
+        self.now = now.timestamp()
+
+    @property
+    def everything(self) -> Positions:
+        return np.arange(self.state.count)
+
+    @cached_property
+    def admitted(self) -> Mask:
+        """The rows that count in the namespace's statistics."""
+        return self.state.alive.values & ~self.columns.coded("status").equals("pending")
+
+    def speakers_named(self, terms: Collection[int]) -> dict[int, list[int]]:
+        """For each of these terms that is in a speaker's name, those speakers' codes."""
+        named: dict[int, list[int]] = {}
+        for code, speaker in enumerate(self.columns.coded("speaker").values):
+            for term in _name_terms(speaker) if isinstance(speaker, str) else ():
+                if term in terms:
+                    named.setdefault(term, []).append(code)
+        return named
+
+    def with_status(self, status: str) -> Mask:
+        stored = self.columns.coded("status").equals("current" if status == "expired" else status)
+        if status in ("current", "expired"):
+            stored &= (self.columns.times("expires_at") <= self.now) == (status == "expired")
+        return stored & self.state.alive.values
+
+    def open_commitments(self) -> Mask:
+        unresolved = ~self.columns.has("resolved_at")
+        return self.columns.flag("commitment") & unresolved & self.with_status("current")
+
+    def records(self, positions: Positions) -> list[Record]:
+        live = {name: values.tolist() for name, values in self.live_scores(positions).items()}
+        records, zone = [], self.config.zone
+        for index, position in enumerate(positions.tolist()):
+            fields = self.state.fields(position)
+            if fields["kind"] != "document":
+                fields["scores"] |= {name: values[index] for name, values in live.items()}
+            expires_at = fields.get("expires_at")
+            if fields["status"] == "current" and expires_at and expires_at.timestamp() <= self.now:
+                fields["status"] = "expired"
+            if zone is not UTC:
+                fields |= {n: fields[n].astimezone(zone) for n in TIME_FIELDS if n in fields}
+            records.append(Record(**fields))
+        return records
+
+    def record(self, position: int) -> Record:
+        return self.records(np.array([position]))[0]
+
+    def score(self, name: str, positions: Positions) -> Floats:
+        """NaN where a record has no such score."""
+        if name in LIVE_SCORES:
+            return self.live_scores(positions)[name]
+        return self.columns.score(name)[positions]
+
+    def live_scores(self, positions: Positions) -> dict[str, Floats]:
+        """A value stored by the caller or a plugin overrides the computed one."""
+        documents = self._is(positions, "kind", "document")
+        if documents.all():
+            return {name: self.columns.score(name)[positions] for name in LIVE_SCORES}
+        scores: dict[str, Floats] = {}
+
+        def settle(name: str, computed: Any) -> None:
+            stored = self.columns.score(name)[positions]
+            scores[name] = np.where(np.isnan(stored) & ~documents, computed, stored)
+
+        settle("temporal", self._temporal(positions))
+        connections = self.state.entities.shared(positions)
+        connections += self.state.references.degrees.values[positions]
+        settle("relational", connections / (connections + _CONNECTIONS_FOR_HALF))
+        parts = scores | {name: self.stored(name, positions) for name in _SALIENCE.keys() - scores}
+        settle("salience", sum(weight * parts[name] for name, weight in _SALIENCE.items()))
+        return scores
+
+    def stored(self, name: str, positions: Positions) -> Floats:
+        """Zero where a record has no such score."""
+        values = self.columns.score(name)[positions]
+        return np.where(np.isnan(values), 0, values)
+
+    def freshness(self, positions: Positions) -> Floats:
+        """1 when just said or used, fading by kind. Pain fades faster, and an open promise not."""
+        times = [self.columns.times(name)[positions] for name in _TOUCHES]
+        touched = np.fmax.reduce(times)
+        idle = np.maximum(self.now - touched, 0) / DAY
+        half_life = self._curve(positions, "half_life")
+        half_life *= 1 + 0.4 * self.stored("valence", positions)
+        return np.where(self._owed(positions), 1, 0.5 ** (idle / half_life))
+
+    def _temporal(self, positions: Positions) -> Floats:
+        days_left = (self.columns.times("due_at")[positions] - self.now) / DAY
+        grace = np.where(self._owed(positions), self._curve(positions, "overdue"), 0)
+        approaching = 1 / (1 + (days_left / self._curve(positions, "horizon")) ** 2)
+        lapsed = np.where(grace > 0, 0.05, 0.25 ** np.fmax(-days_left, 0))
+        dated = np.where(days_left >= 0, approaching, np.where(-days_left <= grace, 1, lapsed))
+        age = np.maximum(self.now - self.columns.times("at")[positions], 0) / DAY
+        undated = self.stored("urgency", positions) / (1 + (age / _UNDATED_URGENCY_DAYS) ** 4)
+        settled = self.columns.has("resolved_at")[positions]
+        settled |= self._is(positions, "status", "superseded")
+        return np.where(settled, 0, np.where(np.isnan(days_left), 0.8 * undated, dated))
+
+    def _owed(self, positions: Positions) -> Mask:
+        resolved = self.columns.has("resolved_at")[positions]
+        return self.columns.flag("commitment")[positions] & ~resolved
+
+    def _is(self, positions: Positions, name: str, value: str) -> Mask:
+        return self.columns.coded(name).equals(value, positions)
+
+    def _curve(self, positions: Positions, setting: str) -> Floats:
+        kinds = self.columns.coded("kind")
+        curves = (self.config.curve(k if k in get_args(Kind) else "document") for k in kinds.values)
+        days = [np.inf if (d := getattr(curve, setting)) is None else d for curve in curves]
+        return np.array(days, float)[kinds.codes.values[positions]]

@@ -1,0 +1,190 @@
+"""What is measured about each candidate, on demand. docs/recall.md lists the signals."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from .._index.growing import Positions
+from .._index.snapshot import DAY, LIVE_SCORES, Snapshot
+from ..hooktypes import Floats, Query
+from .graph import centrality
+from .relevance import Meaning, Words
+
+_STORED = ("significance", "asymmetry", "episodic", "valence")
+_FLAGS = ("question", "failure")
+_DATE_SLACK_DAYS = 3
+
+
+class Signals(Mapping[str, Floats]):
+    def __init__(
+        self, snapshot: Snapshot, query: Query, meaning: Meaning, words: Words, positions: Positions
+    ) -> None:
+        self._snapshot, self._columns, self._query = snapshot, snapshot.columns, query
+        self._meaning, self._words, self._positions = meaning, words, positions
+        self._known: dict[str, Floats] = {}
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self._known:
+            if name in LIVE_SCORES:
+                live = self._snapshot.live_scores(self._positions)
+                self._known |= {k: np.where(np.isnan(v), 0, v) for k, v in live.items()}
+            elif name in _STORED:
+                self._known[name] = self._snapshot.stored(name, self._positions)
+            elif name in _FLAGS:
+                self._known[name] = self._columns.flag(name)[self._positions].astype(float)
+            elif name in _MEASURED:
+                self._known[name] = np.asarray(getattr(self, f"measure_{name}")(), float)
+            else:
+                raise KeyError(name)
+        return self._known[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter((*_MEASURED, *LIVE_SCORES, *_STORED, *_FLAGS))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def measure_similarity(self) -> Floats:
+        return self._meaning.cosines(self._positions)
+
+    def measure_meaning(self) -> Floats:
+        return self._meaning.standardised(self["similarity"])
+
+    def measure_words(self) -> Floats:
+        return self._words.scores[self._positions]
+
+    def measure_coverage(self) -> Floats:
+        return self._words.share(self._counts[:, 2], saturation=1e-6)
+
+    def measure_window_words(self) -> Floats:
+        return self._words.share(self._counts.sum(axis=1), saturation=0.5)
+
+    def measure_exchange_words(self) -> Floats:
+        return self._words.share(self._counts[:, 1] + self._counts[:, 2], saturation=0.5)
+
+    def measure_episode_words(self) -> Floats:
+        episodes = self._columns.coded("episode").codes.values
+        scores = self._words.by_group(episodes, episodes[self._positions])
+        return np.where(self._in_episode, scores, self["words"])
+
+    def measure_previous_meaning(self) -> Floats:
+        return self._nearby_meaning[1]
+
+    def measure_next_meaning(self) -> Floats:
+        return self._nearby_meaning[3]
+
+    def measure_window_meaning(self) -> Floats:
+        return np.asarray(self._nearby_meaning.max(axis=0))
+
+    def measure_answers_question(self) -> Floats:
+        previous = self._window[1]
+        asked = self._columns.flag("asks")[previous] & (previous >= 0)
+        return asked * np.maximum(self["previous_meaning"], 0)
+
+    def measure_opens_episode(self) -> Floats:
+        return (self._in_episode & (self._window[0] < 0)).astype(float)
+
+    def measure_speaker(self) -> Floats:
+        named = [code for codes in self._words.named.values() for code in codes]
+        speakers = self._columns.coded("speaker")
+        is_named = np.zeros(len(speakers.values))
+        is_named[named] = 1
+        return is_named[speakers.codes.values[self._positions]]
+
+    def measure_date(self) -> Floats:
+        return date_match(self._snapshot, self._query, self._positions)
+
+    def measure_dated(self) -> Floats:
+        return self._columns.has("occurred_at")[self._positions].astype(float)
+
+    def measure_length(self) -> Floats:
+        lengths = self._snapshot.state.postings.lengths.values[self._positions]
+        return np.clip(np.log((lengths + 1) / (self._words.usual_length + 1)), -2, 1)
+
+    def measure_claim(self) -> Floats:
+        return self._columns.has("claims")[self._positions].astype(float)
+
+    def measure_procedure(self) -> Floats:
+        return self._columns.coded("kind").equals("procedural", self._positions).astype(float)
+
+    def measure_standing(self) -> Floats:
+        return self._columns.coded("drawer").equals("durable", self._positions).astype(float)
+
+    def measure_document(self) -> Floats:
+        return self._columns.coded("kind").equals("document", self._positions).astype(float)
+
+    def measure_open_commitment(self) -> Floats:
+        return self._snapshot.open_commitments()[self._positions].astype(float)
+
+    def measure_lapsed(self) -> Floats:
+        overdue = self._columns.times("due_at")[self._positions] < self._snapshot.now
+        return (overdue & (self["temporal"] < 0.5)).astype(float)
+
+    def measure_superseded(self) -> Floats:
+        return self._columns.has("valid_until")[self._positions].astype(float)
+
+    def measure_confirmed(self) -> Floats:
+        return self._columns.has("confirmed_by")[self._positions].astype(float)
+
+    def measure_freshness(self) -> Floats:
+        return self._snapshot.freshness(self._positions)
+
+    def measure_recency(self) -> Floats:
+        times = (self._columns.times(name)[self._positions] for name in ("at", "confirmed_at"))
+        said = np.fmax(*times)
+        return np.asarray(1 / (1 + (said.max() - said) / (30 * DAY)))
+
+    def measure_reinforcement(self) -> Floats:
+        uses = self._columns.numbers("reinforcements")[self._positions]
+        return uses / (uses + 3)
+
+    def measure_scar(self) -> Floats:
+        hurts = self._columns.numbers("corrections")[self._positions] + self["failure"]
+        return hurts / (hurts + 1)
+
+    def measure_centrality(self) -> Floats:
+        seeds = np.maximum(self["meaning"], 0) + 4 * self["words"]
+        return centrality(self._snapshot.state, self._positions, seeds**2)
+
+    @cached_property
+    def _in_episode(self) -> Floats:
+        return self._columns.has("episode")[self._positions]
+
+    @cached_property
+    def _window(self) -> Positions:
+        return window(self._snapshot, self._positions)
+
+    @cached_property
+    def _counts(self) -> Floats:
+        return self._words.counts(self._window)
+
+    @cached_property
+    def _nearby_meaning(self) -> Floats:
+        # A record in no episode is its own context, so that turns do not outrank it for free.
+        return np.where(self._in_episode, self._meaning.around(self._window), self["meaning"])
+
+
+_MEASURED = tuple(n.removeprefix("measure_") for n in vars(Signals) if n.startswith("measure_"))
+
+
+def window(snapshot: Snapshot, positions: Positions) -> Positions:
+    """Five rows: the two turns before these, themselves, and the two after; -1 where none."""
+    episodes = snapshot.state.episodes
+    before, after = (episodes.step(positions, side) for side in (episodes.before, episodes.after))
+    further = episodes.step(before, episodes.before), episodes.step(after, episodes.after)
+    return np.stack([further[0], before, positions, after, further[1]])
+
+
+def date_match(snapshot: Snapshot, query: Query, positions: Positions) -> Floats:
+    """1 for what was said, happened or falls due in the period asked about, fading outside it."""
+    if query.period is None:
+        return np.zeros(len(positions))
+    start, end = (moment.timestamp() for moment in query.period)
+    times = np.stack(
+        [snapshot.columns.times(n)[positions] for n in ("at", "occurred_at", "due_at")]
+    )
+    outside = np.fmin.reduce(np.maximum(np.maximum(start - times, times - end), 0))
+    return np.asarray(np.exp(-outside / (_DATE_SLACK_DAYS * DAY)))

@@ -1,0 +1,1 @@
+"""The built-in plugins, each a module loaded by entry point, and optional ones."""

@@ -1,0 +1,42 @@
+"""Does a later claim replace an earlier one? A local model decides."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stare_memory import Pair, Verdict, hookimpl
+from stare_memory.models import Encoder
+
+from .models import JUDGE, JUDGE_OUTPUTS
+
+# Retiring a true fact is worse than keeping a stale one, so doubt has the wider band.
+_RETIRE, _DOUBT, _SAME = 0.8, 0.3, 0.9
+_WHOLE = 0.6
+
+
+@hookimpl
+def stare_models() -> list[Encoder]:
+    return [JUDGE]
+
+
+@hookimpl
+def stare_judge(pairs: Sequence[Pair]) -> list[Verdict | None]:
+    logits = JUDGE([(pair.old, pair.new) for pair in pairs]).astype(float)
+    chances = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
+    return [_verdict(dict(zip(JUDGE_OUTPUTS, row, strict=True))) for row in chances.tolist()]
+
+
+def _verdict(chance: dict[str, float]) -> Verdict:
+    changed = chance["replaced"] + chance["partial"]
+    confidence = round(changed, 3)
+    if changed >= _RETIRE and chance["replaced"] >= _WHOLE * changed:
+        return Verdict("replaced", confidence, "The later statement makes it untrue.")
+    if changed >= _RETIRE:
+        return Verdict("partial", confidence, "The later statement makes part of it untrue.")
+    if changed >= _DOUBT:
+        return Verdict("doubtful", confidence, "The later statement may make it untrue.")
+    if chance["same"] >= _SAME:
+        return Verdict("same", round(chance["same"], 3), "The later statement repeats it.")
+    return Verdict("kept", round(1 - changed, 3), "Both can be true.")

@@ -1,0 +1,72 @@
+"""Read the files under data/. LABELS.md has their formats."""
+
+import math
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+DATA = Path(__file__).parent / "data"
+PAIR_LABELS = "KRPS"
+
+
+class Pair(NamedTuple):
+    old: str
+    new: str
+    label: str
+    block: str
+
+
+def lines(folder: str) -> Iterator[str]:
+    for path in sorted((DATA / folder).glob("*.txt")):
+        yield from filter(str.strip, path.read_text("utf-8").splitlines())
+
+
+def pairs() -> Iterator[Pair]:
+    side = head = ""
+    for line in lines("pairs"):
+        tag, text = line.split(" ", 1)
+        if tag in "ON":
+            side, head = tag, text
+        else:
+            yield Pair(head, text, tag, head) if side == "O" else Pair(text, head, tag, head)
+
+
+def memories() -> Iterator[tuple[str, dict[str, float]]]:
+    """Each text with its labels by reader output; a label that does not apply is NaN."""
+    for line in lines("memories"):
+        labels, text = line.split("|", 1)
+        kind, stae, valence, flags = labels.split()
+        significance, urgency, asymmetry, episodic = (
+            math.nan if mark == "-" else float(mark) for mark in stae
+        )
+        yield (
+            text,
+            {
+                "episodic_kind": kind == "e",
+                "semantic_kind": kind == "s",
+                "procedural_kind": kind == "p",
+                "significance": significance,
+                "urgency": urgency,
+                "asymmetry": asymmetry,
+                "episodic": episodic,
+                "positive": math.nan if valence == "-" else valence == "+",
+                "negative": math.nan if valence == "-" else valence == "n",
+                "commitment": "c" in flags,
+                "claim": "s" in flags or kind != "e",
+                "failure": "f" in flags,
+                "correction": "x" in flags,
+                "foreign": False,
+            },
+        )
+
+
+def queries() -> Iterator[tuple[str, str]]:
+    for line in lines("queries"):
+        intent, text = line.split("|", 1)
+        yield text, intent
+
+
+def held_out(key: str) -> bool:
+    """A stable twentieth of the data, kept out of training to check and calibrate on."""
+    return zlib.crc32(key.encode()) % 20 == 0

@@ -1,0 +1,81 @@
+"""Train the judge: does a later statement keep, replace, partly replace or repeat an earlier?"""
+
+import random
+
+import numpy as np
+import torch
+from torch.nn.functional import cross_entropy
+
+from stare_memory.models import MINILM
+from stare_plugins.models import JUDGE, JUDGE_OUTPUTS
+
+from .adapter import Adapted, best_temperature
+from .corpus import PAIR_LABELS, Pair, held_out, memories, pairs
+
+
+def joined(first: str, second: str) -> str:
+    return f"{first if first[-1] in '.!?' else first + '.'} {second}"
+
+
+def compounds(written: list[Pair], shuffler: random.Random) -> list[Pair]:
+    """Two unrelated claims in one record, with one or both replaced."""
+    short = [pair for pair in written if pair.label == "R" and len(pair.old + pair.new) < 100]
+    made = []
+    for _ in range(len(written) // 80):
+        first, second = shuffler.sample(short, 2)
+        old = joined(first.old, second.old)
+        one, other = shuffler.sample([first.new, second.new], 2)
+        made += [Pair(old, one, "P", old), Pair(old, joined(one, other), "R", old)]
+    return made
+
+
+def bystanders(count: int, shuffler: random.Random) -> list[Pair]:
+    """Loosely related memories, which are most of what the judge meets in a full store."""
+    texts = [text for text, labels in memories() if labels["claim"] and len(text) < 130]
+    vectors = MINILM(texts)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    made = []
+    for i in shuffler.sample(range(len(texts)), count):
+        cosines = vectors @ vectors[i]
+        # Closer texts may truly conflict, and nobody has labelled them.
+        nearest = int(np.argmax(np.where(cosines < 0.5, cosines, -1)))
+        made.append(Pair(texts[nearest], texts[i], "K", texts[i]))
+    return made
+
+
+def as_tensors(chosen: list[Pair]) -> tuple[list[tuple[str, str]], torch.Tensor]:
+    labels = torch.tensor([PAIR_LABELS.index(pair.label) for pair in chosen])
+    return [(pair.old, pair.new) for pair in chosen], labels
+
+
+def main() -> None:
+    shuffler = random.Random(0)
+    written = [pair for pair in pairs() if not held_out(pair.block)]
+    made = compounds(written, shuffler) + bystanders(len(written) // 25, shuffler)
+    check_texts, check_labels = as_tensors([pair for pair in pairs() if held_out(pair.block)])
+    model = Adapted(JUDGE, len(JUDGE_OUTPUTS), first_layer=3, rank=12)
+
+    def check_and_save() -> None:
+        logits = model.predict(check_texts)
+        temperature = best_temperature(logits, check_labels, cross_entropy)
+        changed = (logits / temperature).softmax(1)[:, 1:3].sum(1)
+        truth = (check_labels == 1) | (check_labels == 2)
+        print(f"accuracy {(logits.argmax(1) == check_labels).float().mean():.3f}")
+        for bar in (0.5, 0.7, 0.8, 0.9, 0.95):
+            right = (truth & (changed > bar)).sum()
+            precision, recall = right / (changed > bar).sum(), right / truth.sum()
+            print(f"  above {bar}: precision {precision:.3f}, recall {recall:.3f}")
+        model.save(temperature)
+
+    model.fit(
+        *as_tensors(written + made),
+        cross_entropy,
+        epochs=2,
+        rate=7e-4,
+        batch_size=16,
+        after_epoch=check_and_save,
+    )
+
+
+if __name__ == "__main__":
+    main()
