@@ -15,20 +15,18 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import lancedb
-import numpy as np
 import pyarrow as pa
 from cachetools import LRUCache
 from filelock import FileLock
 
 from ..errors import ConflictError, NotFoundError, StareError, StorageError, StoreWarning
 from . import _files
-from ._protocol import CATALOG, FORMAT_VERSION, SCHEMA, Changes, Cursor, check_format
+from ._positions import numbered, pages
+from ._protocol import CATALOG, FORMAT_VERSION, Changes, Cursor, check_format
 
-_NUMBERED = SCHEMA.append(pa.field("position", pa.int64()))
 _COMMITS_BETWEEN_COMPACTIONS = 32
 # Larger fragments are left alone, so that compaction does not slow as a table grows.
 _ROWS_PER_FRAGMENT = 1024
-_ROWS_PER_PAGE = 50_000
 
 
 class _Head(NamedTuple):
@@ -70,7 +68,7 @@ class FolderBackend:
                 return self._replace(log, [rows])
             folder = self._folder(log, expected.epoch)
             with _files.synced(folder):
-                head.table.add(_numbered(rows, expected.rows))
+                head.table.add(numbered(rows, expected.rows))
             end = Cursor(expected.epoch, expected.rows + len(rows))
             self._note_head(log, end, head.table)
             if len(_files.manifests(folder)) > _COMMITS_BETWEEN_COMPACTIONS:
@@ -110,7 +108,7 @@ class FolderBackend:
                 yield Changes(Cursor())
             else:
                 start = since.rows if since.epoch == head.cursor.epoch else 0
-                yield Changes(head.cursor, _pages(head.table, start, head.cursor.rows))
+                yield Changes(head.cursor, pages(head.table, start, head.cursor.rows))
 
     def _head_at(self, log: str, expected: Cursor) -> _Head | None:
         head = self._head(log)
@@ -192,7 +190,7 @@ class FolderBackend:
         table, count = None, 0
         with _files.synced(folder):
             for batch in filter(len, batches):
-                rows = _numbered(batch, count)
+                rows = numbered(batch, count)
                 if table is None:
                     table = self._connect(folder.parent).create_table(folder.stem, rows)
                 else:
@@ -253,18 +251,3 @@ class FolderBackend:
             raise
         except (OSError, RuntimeError, ValueError) as error:
             raise StorageError(f"The store at {self._root} failed: {error}") from error
-
-
-def _numbered(rows: pa.Table, start: int) -> pa.Table:
-    positions = pa.array(np.arange(start, start + len(rows)))
-    return pa.Table.from_arrays([*rows.columns, positions], schema=_NUMBERED)
-
-
-def _pages(table: Any, start: int, end: int) -> Iterator[pa.Table]:
-    for first in range(start, end, _ROWS_PER_PAGE):
-        within = f"position >= {first} AND position < {first + _ROWS_PER_PAGE}"
-        page = table.search().where(within).limit(None).to_arrow()
-        # Compaction may reorder fragments.
-        if np.any(np.diff(page["position"].to_numpy()) < 0):
-            page = page.sort_by("position")
-        yield page.drop_columns("position")
