@@ -192,7 +192,9 @@ class FolderBackend:
             for batch in filter(len, batches):
                 rows = numbered(batch, count)
                 if table is None:
-                    table = self._connect(folder.parent).create_table(folder.stem, rows)
+                    # Without a schema, LanceDB takes any column named "vector…" for fixed-width.
+                    database = self._connect(folder.parent)
+                    table = database.create_table(folder.stem, rows, schema=rows.schema)
                 else:
                     table.add(rows)
                 count += len(rows)
