@@ -4,6 +4,8 @@ import pytest
 
 from stare_memory import MemoryStore
 
+pytest_plugins = ["tests.servers"]
+
 
 class Clock:
     def __init__(self):
