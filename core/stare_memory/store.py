@@ -9,9 +9,9 @@ from . import limits
 from ._engine import checks
 from ._engine.aio import in_thread
 from ._engine.embedding import Embedding
-from ._engine.engine import PURGE, Engine
+from ._engine.engine import PURGE, Engine, upkeep
 from ._engine.reembedding import Progress, reembed
-from ._engine.space import NAMESPACE, STORE_EMBEDDER, Space
+from ._engine.space import CLEARED, NAMESPACE, STORE_EMBEDDER, Space
 from .config import Config
 from .embedders import Embedder, EmbedderChoice
 from .errors import InvalidInputError, LimitError
@@ -42,7 +42,8 @@ class MemoryStore:
             (stored,) = self._engine.catalog.get(STORE_EMBEDDER)
             if stored:
                 self._embedding.verify(stored["identity"], embedding=False)
-            self._engine.upkeep()
+            with upkeep():
+                self._engine.purge_due()
         except BaseException:
             self._engine.close()
             raise
@@ -70,12 +71,13 @@ class MemoryStore:
         return Namespace(Space(self._engine, _checked(labels), lambda: embedding, collection=True))
 
     def namespaces(self) -> list[tuple[str, ...]]:
-        """The labels of every namespace that has been written to and not erased."""
+        """The labels of every namespace that has been written to and not cleared or erased."""
         return sorted(map(tuple, self._engine.catalog.starting(NAMESPACE).values()))
 
     def erase(self, *labels: str) -> int:
         """Destroy a namespace and all below it. Returns the number of records removed."""
-        known = {_checked(labels), *self.namespaces(), *self._engine.with_working_records()}
+        known = {_checked(labels), *self.namespaces(), *self._engine.cache.with_working_records()}
+        known |= set(map(tuple, self._engine.catalog.starting(CLEARED).values()))
         below = [found for found in known if found[: len(labels)] == labels]
         count = sum(self._space(found).clear(receipts=False) for found in below)
         self._engine.catalog.purge()
@@ -85,15 +87,25 @@ class MemoryStore:
         """Destroy every remaining trace of what was forgotten, now."""
         self._engine.purge([PURGE + name for name in self._engine.catalog.starting(PURGE)])
 
-    def reembed(self, embedder: str | Embedder | None, *, progress: Progress | None = None) -> None:
-        """Move every namespace to another embedder. Interrupted, it loses nothing."""
+    def reembed(
+        self,
+        embedder: str | Embedder | None,
+        *,
+        progress: Progress | None = None,
+        via: Embedder | None = None,
+    ) -> None:
+        """Move every namespace to another embedder. Interrupted, it loses nothing.
+
+        `via` computes the bulk of the vectors in the embedder's place, as on a cluster.
+        """
         embedding = Embedding(embedder)
+        bulk = embedding if via is None else Embedding(via)
 
         def switch() -> None:
             self._embedder, self._embedding = embedder, embedding
 
         spaces = [self._space(labels) for labels in self.namespaces()]
-        reembed(self._engine, spaces, embedding, switch, progress)
+        reembed(self._engine, spaces, embedding, bulk, switch, progress)
 
     def plugins(self) -> dict[str, list[str]]:
         """Each loaded plugin's name and hooks, in the order in which they run."""
@@ -107,7 +119,8 @@ class MemoryStore:
     def close(self) -> None:
         try:
             if self._engine.is_open:
-                self._engine.upkeep()
+                with upkeep():
+                    self._engine.purge_due()
         finally:
             self._engine.close()
 

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,7 +10,7 @@ from .._index.entry import Entry
 from .._index.working_set import WorkingSet
 from ..backends import CATALOG, Backend
 from ..records import Record
-from .log import Log
+from .log import Log, Result
 from .transaction import Transaction
 
 _NO_TIME = datetime(1970, 1, 1, tzinfo=UTC)
@@ -41,8 +41,10 @@ class Catalog:
 
     def put(
         self, values: dict[str, Any], *, replace: bool = False, due_at: datetime | None = None
-    ) -> None:
-        def plan(change: Transaction) -> None:
+    ) -> dict[str, Any]:
+        """Returns what the keys then hold, which without `replace` may be an earlier value."""
+
+        def plan(change: Transaction) -> dict[str, Any]:
             for key, value in values.items():
                 if replace or change.get(key) is None:
                     record = Record(
@@ -56,23 +58,37 @@ class Catalog:
                         metadata=value,
                     )
                     change.update(Entry(record, change.next_arrival()))
+            return {key: change[key].record.metadata for key in values}
 
-        with self._log.committed(plan):
-            pass
+        return self._commit(plan)
 
-    def remove(self, keys: Iterable[str]) -> None:
-        def plan(change: Transaction) -> None:
-            for key in keys:
-                change.delete(key)
+    def retract(self, keys: Sequence[str], *, unless: Callable[[], bool]) -> None:
+        """Remove keys, and put them back if `unless` then finds a write that relied on them.
 
-        with self._log.committed(plan):
-            pass
+        Where writers do not queue, this look and the writer's own cannot both miss the other.
+        """
+
+        def remove(change: Transaction) -> list[Entry]:
+            entries = list(filter(None, map(change.get, keys)))
+            for entry in entries:
+                change.delete(entry.id)
+            return entries
+
+        def put_back(change: Transaction) -> None:
+            for entry in removed:
+                if change.get(entry.id) is None:
+                    change.update(entry)
+
+        removed = self._commit(remove)
+        if removed and unless():
+            self._commit(put_back)
 
     def purge(self) -> None:
-        with self._log.reading() as state:
-            garbage = state.garbage
-        if garbage:
-            self._log.rewrite(WorkingSet.entries, receipts=False)
+        self._log.rewrite(WorkingSet.entries, receipts=False)
+
+    def _commit(self, plan: Callable[[Transaction], Result]) -> Result:
+        with self._log.committed(plan) as (result, _):
+            return result
 
 
 def _value(state: WorkingSet, key: str) -> Any:

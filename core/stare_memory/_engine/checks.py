@@ -89,9 +89,13 @@ def count(field: str, value: object, *, least: int = 0, limit: int | None = None
 def number(field: str, value: object) -> float:
     if not isinstance(value, numbers.Real | np.bool_):
         raise wrong_type(field, "a number", value)
-    if not math.isfinite(value):
-        raise InvalidInputError(f"{field} must be finite, not {value}.")
-    return float(value)
+    try:
+        checked = float(value)
+    except OverflowError:
+        checked = math.inf
+    if not math.isfinite(checked):
+        raise InvalidInputError(f"{field} must be finite, not {checked}.")
+    return checked
 
 
 def numbers_by_name(field: str, value: object) -> dict[str, float]:
@@ -102,7 +106,9 @@ def numbers_by_name(field: str, value: object) -> dict[str, float]:
 
 _SCORE_FLOORS = {
     **dict.fromkeys(("significance", "temporal", "asymmetry", "relational", "episodic"), 0),
-    "salience": 0, "urgency": 0, "valence": -1,
+    "salience": 0,
+    "urgency": 0,
+    "valence": -1,
 }
 
 
@@ -132,26 +138,35 @@ def moment(field: str, value: object, zone: tzinfo) -> datetime:
 
 def metadata(field: str, value: object) -> Any:
     """A private copy, as it will read back."""
-    _check_json(field, value, depth=1)
-    serialized = json.dumps(value, ensure_ascii=False, default=dict)
+    _check_json(field, value, depth=1, room=limits.METADATA_CHARACTERS)
+    try:
+        serialized = json.dumps(value, ensure_ascii=False, default=dict)
+    except ValueError:
+        raise LimitError(f"{field} holds an integer with too many digits.") from None
     return json.loads(string(field, serialized, limits.METADATA_CHARACTERS))
 
 
-def _check_json(path: str, value: object, depth: int) -> None:
+def _check_json(path: str, value: object, depth: int, room: int) -> int:
+    """Returns the room left. It runs out early, as a value that repeats a part can be vast."""
+    room -= len(value) + 1 if isinstance(value, str) else 1
+    if room < 0:
+        raise LimitError(
+            f"metadata is over the limit of {limits.METADATA_CHARACTERS:,} characters."
+        )
     if isinstance(value, Mapping | list | tuple):
         if depth > limits.METADATA_DEPTH:
             raise LimitError(f"metadata's depth is over the limit of {limits.METADATA_DEPTH}.")
-        if len(value) > limits.METADATA_CHARACTERS:
-            raise LimitError(f"{path} is over the limit of {limits.METADATA_CHARACTERS:,}.")
         for key, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
             if isinstance(value, Mapping) and not isinstance(key, str):
                 raise wrong_type(f"A key of {path}", "a str", key)
-            if not isinstance(inner, str | int | None):
-                _check_json(f"{path}[{key!r}]", inner, depth + 1)
+            room -= len(key) if isinstance(key, str) else 0
+            where = path if isinstance(inner, str | int | None) else f"{path}[{key!r:.80}]"
+            room = _check_json(where, inner, depth + 1, room)
     elif isinstance(value, float):
         number(path, value)
     elif not isinstance(value, str | int | None):
         raise wrong_type(path, "a JSON value", value)
+    return room
 
 
 def vectors(field: str, value: object) -> NDArray[np.float32]:

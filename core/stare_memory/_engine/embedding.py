@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -65,6 +65,10 @@ class _SentenceTransformer:
         return SentenceTransformer(self.name)
 
 
+# Every collection has its own `Embedding`, and must not load the model again.
+_named_model = lru_cache(4)(_SentenceTransformer)
+
+
 class Embedding:
     def __init__(self, choice: EmbedderChoice) -> None:
         self._adopts = choice is STORED
@@ -92,8 +96,10 @@ class Embedding:
     def identity(self) -> dict[str, Any]:
         """What a store keeps in order to know this model again."""
         probe = self._probe()
-        vector = None if probe is None else probe.round(4).tolist()
-        return {"name": self.name, "by_name": self._by_name, "probe": vector}
+        vector = None if probe is None else probe.astype(float).round(4).tolist()
+        identity = {"name": self.name, "by_name": self._by_name, "probe": vector}
+        self._verified = identity
+        return identity
 
     def verify(self, stored: dict[str, Any], *, embedding: bool = True) -> None:
         """Refuse vectors from another model. Without `embedding`, an adopter may stay unsure."""
@@ -132,7 +138,7 @@ class Embedding:
             self.name, self._model = DEFAULT_MODEL, _MiniLM()
         elif isinstance(choice, str):
             self.name = checks.name("embedder", choice).removeprefix("sentence-transformers/")
-            self._model = _SentenceTransformer(self.name)
+            self._model = _named_model(self.name)
         elif isinstance(choice, Embedder):
             names = (getattr(choice, attribute, None) for attribute in ("model_name", "model"))
             self.name = next((n for n in names if isinstance(n, str)), type(choice).__name__)

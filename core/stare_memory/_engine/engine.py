@@ -1,20 +1,19 @@
 from __future__ import annotations
 
 import os
-import threading
 import warnings
-from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 from .._index.working_set import WorkingSet
 from ..backends import Backend, MemoryBackend
 from ..config import Config
 from ..errors import ClosedError, InvalidInputError, StorageError, StoreWarning
 from . import checks
+from .cache import Cache
 from .catalog import Catalog
 from .log import Log
 from .plugins import Plugins
@@ -40,11 +39,7 @@ class Engine:
         self._backend = self._open(uri)
         self._catalog = Catalog(self._backend)
         self._process: int | None = os.getpid()
-        self._lock = threading.Lock()
-        self._logs: WeakValueDictionary[str, Log] = WeakValueDictionary()
-        self._cached: OrderedDict[Log, int] = OrderedDict()
-        self._cached_bytes = 0
-        self._pinned: dict[Log, tuple[str, ...]] = {}
+        self.cache = Cache(self._backend, config.cache_bytes)
 
     @property
     def catalog(self) -> Catalog:
@@ -60,54 +55,25 @@ class Engine:
 
     def log(self, name: str) -> Log:
         self._check_open()
-        with self._lock:
-            return self._logs.get(name) or self._logs.setdefault(name, Log(self._backend, name))
-
-    def with_working_records(self) -> list[tuple[str, ...]]:
-        with self._lock:
-            return list(self._pinned.values())
-
-    def keep_warm(self, log: Log, labels: tuple[str, ...]) -> None:
-        """Hold the most recently used working sets, up to the cache's size."""
-        with self._lock:
-            if log.working:
-                self._pinned[log] = labels
-            else:
-                self._pinned.pop(log, None)
-            size = log.nbytes
-            self._cached_bytes += size - self._cached.pop(log, 0)
-            self._cached[log] = size
-            # The largest is not counted, or one big namespace would be reloaded at every turn.
-            if self._cached_bytes > self.config.cache_bytes:
-                largest = max(self._cached, key=self._cached.__getitem__)
-                allowed = self.config.cache_bytes + self._cached[largest]
-                while self._cached_bytes > allowed and len(self._cached) > 1:
-                    self._cached_bytes -= self._cached.popitem(last=False)[1]
+        return self.cache.log(name)
 
     def purge(self, keys: Iterable[str]) -> None:
         for key in keys:
             log = self.log(key.removeprefix(PURGE))
             with log.turn():
                 log.rewrite(WorkingSet.entries, receipts=True)
-                self.catalog.remove([key])
+                self.catalog.retract([key], unless=partial(_has_garbage, log))
         self.catalog.purge()
 
-    def upkeep(self, swollen: Log | None = None) -> None:
-        """Follows work that succeeded, so a failure is reported and not raised."""
-        try:
-            if swollen:
-                swollen.rewrite(WorkingSet.entries, receipts=True)
-            if due := self.catalog.due(self.now()):
-                self.purge(due)
-        except StorageError as error:
-            warnings.warn(f"Upkeep failed and will be retried: {error}", StoreWarning, stacklevel=2)
+    def purge_due(self) -> None:
+        if due := self.catalog.due(self.now()):
+            self.purge(due)
 
     def close(self) -> None:
         if self.is_open:
             self._process = None
             self._backend.close()
-            self._cached.clear()
-            self._pinned.clear()
+            self.cache.clear()
 
     def _check_open(self) -> None:
         if self._process is None:
@@ -134,3 +100,17 @@ class Engine:
         raise InvalidInputError(
             f"No backend serves {scheme}://. Use a folder, memory://, s3:// or postgresql://."
         )
+
+
+@contextmanager
+def upkeep() -> Iterator[None]:
+    """Follows work that succeeded, so a failure is reported and not raised."""
+    try:
+        yield
+    except StorageError as error:
+        warnings.warn(f"Upkeep failed and will be retried: {error}", StoreWarning, stacklevel=3)
+
+
+def _has_garbage(log: Log) -> bool:
+    with log.reading() as state:
+        return state.garbage > 0

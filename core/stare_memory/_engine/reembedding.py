@@ -17,6 +17,7 @@ def reembed(
     engine: Engine,
     spaces: Sequence[Space],
     embedding: Embedding,
+    bulk: Embedding,
     switch: Callable[[], None],
     progress: Progress | None,
 ) -> None:
@@ -34,8 +35,8 @@ def reembed(
         for space, vectors in ready.items():
             with space.reading() as snapshot:
                 entries = list(snapshot.state.entries())
-            for batch in batched(entries, 256):
-                embed_missing(embedding, batch, vectors)
+            for batch in batched(entries, 512):
+                embed_missing(bulk, batch, vectors)
                 report(done := done + len(batch), total)
     (stored,) = engine.catalog.get(STORE_EMBEDDER)
     generation = stored["generation"] + 1 if stored else 1

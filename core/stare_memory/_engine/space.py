@@ -13,13 +13,13 @@ from .._index.vectors import Vectors
 from .._index.working_set import WorkingSet
 from ..errors import EmbedderMismatchError
 from .embedding import Embedding
-from .engine import PURGE, Engine
+from .engine import PURGE, Engine, upkeep
 from .log import Log, batched
 from .transaction import Transaction
 
 Result = TypeVar("Result")
 
-NAMESPACE, STORE_EMBEDDER = "namespace:", "embedder"
+NAMESPACE, CLEARED, STORE_EMBEDDER = "namespace:", "cleared:", "embedder"
 OWN_VECTORS = "own_vectors"
 
 _GARBAGE_ALLOWED = 512
@@ -40,7 +40,7 @@ class Space:
         self.labels = labels
         self.name = hashlib.sha256(json.dumps([collection, labels]).encode()).hexdigest()[:32]
         self._embedding = embedding
-        self._key = f"collection:{self.name}" if collection else NAMESPACE + self.name
+        self._is_collection = collection
         self._embedder_key = f"{STORE_EMBEDDER}:{self.name}" if collection else STORE_EMBEDDER
 
     def embedding(self) -> Embedding:
@@ -57,10 +57,8 @@ class Space:
 
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
-        log = self.engine.log(self.name)
-        with log.reading() as state:
+        with self._log() as log, log.reading() as state:
             yield Snapshot(state, self.engine.config, self.engine.now())
-        self.engine.keep_warm(log, self.labels)
 
     def write(
         self,
@@ -76,87 +74,112 @@ class Space:
         self, plan: Callable[[Transaction], Result], *, embedded_by: str | None = None
     ) -> Iterator[tuple[Result, Snapshot]]:
         """Commit what `plan` stages. `embedded_by` names the embedder of any new vectors."""
-        log, now = self.engine.log(self.name), self.engine.now()
+        now, relies_on_catalog = self.engine.now(), False
 
-        def planned(change: Transaction) -> Result:
+        def planned(change: Transaction) -> tuple[Result, Transaction]:
+            nonlocal relies_on_catalog
             result = plan(change)
-            if change:
-                self._check_widths(change)
+            _check_widths(change)
+            _stamp(change, generation)
+            if log.stores(change):
                 self._register(change, embedded_by)
-            return result
+                was_empty = len(change.state.position_of) == len(log.working)
+                relies_on_catalog = was_empty or change.destroys
+            return result, change
 
-        with log.turn():
-            self.refresh_vectors()
-            with log.committed(planned) as (result, state):
+        with self._log() as log, log.turn():
+            generation = self.refresh_vectors()
+            with log.committed(planned) as ((result, change), state):
                 yield result, Snapshot(state, self.engine.config, now)
                 swollen = state.garbage > max(_GARBAGE_ALLOWED, len(state.position_of))
-        self.engine.keep_warm(log, self.labels)
-        self.engine.upkeep(log if swollen else None)
+            with upkeep():
+                if relies_on_catalog:
+                    # Again, since a `clear` or `purge` may have retracted the keys meanwhile.
+                    self._enlist(change, embedded_by)
+                if swollen:
+                    log.rewrite(WorkingSet.entries, receipts=True)
+        with upkeep():
+            self.engine.purge_due()
 
     def clear(self, *, receipts: bool) -> int:
-        log = self.engine.log(self.name)
-        with log.turn():
+        catalog, purge, cleared = self.engine.catalog, PURGE + self.name, CLEARED + self.name
+
+        def was_written_to() -> bool:
+            with log.reading() as state:
+                return state.count > len(state.receipts)
+
+        with self._log() as log, log.turn():
+            with log.reading() as state:
+                is_stored = state.count > len(log.working)
+                keeps_receipts = receipts and bool(state.receipts)
+            # If this is cut short, upkeep finishes it; and `erase` must still find the receipts.
+            if is_stored:
+                catalog.put({purge: True}, due_at=self.engine.now())
+            if keeps_receipts and not self._is_collection:
+                catalog.put({cleared: self.labels})
             count = log.rewrite(lambda _: (), receipts=receipts)
-            keys = [self._key] if not (receipts and self._has_receipts(log)) else []
-            if self._embedder_key != STORE_EMBEDDER:
-                keys.append(self._embedder_key)
-            self.engine.catalog.remove(keys)
-        self.engine.keep_warm(log, self.labels)
+            own = self._embedder_key if self._is_collection else NAMESPACE + self.name
+            keys = [own, purge] if keeps_receipts else [own, purge, cleared]
+            catalog.retract(keys, unless=was_written_to)
         return count
 
-    def refresh_vectors(self, ready: dict[tuple[str, str], Vectors] | None = None) -> None:
+    def refresh_vectors(self, ready: dict[tuple[str, str], Vectors] | None = None) -> int:
         """Bring the vectors to the store's embedder, if a `reembed` has not reached them yet."""
-        log, generation, known = self.engine.log(self.name), self.generation(), ready or {}
+        generation, known = self.generation(), ready or {}
 
         def reembedded(state: WorkingSet) -> Iterator[Entry]:
             embedding = self.embedding()
             for batch in batched(state.entries(), 256):
                 embed_missing(embedding, batch, known)
                 for entry in batch:
-                    flags = tuple(flag for flag in entry.record.flags if flag != OWN_VECTORS)
-                    vectors = known.get((entry.id, entry.record.text), entry.vectors)
-                    yield replace(
-                        entry.changed(flags=flags), vectors=vectors, generation=generation
-                    )
+                    if len(entry.vectors):
+                        flags = tuple(flag for flag in entry.record.flags if flag != OWN_VECTORS)
+                        vectors = known[entry.id, entry.record.text]
+                        entry = replace(entry.changed(flags=flags), vectors=vectors)
+                    yield replace(entry, generation=generation)
 
-        if generation and _is_behind(log, generation):
-            with log.turn():
+        if generation:
+            with self._log() as log:
                 if _is_behind(log, generation):
-                    log.rewrite(reembedded, receipts=True)
+                    with log.turn():
+                        if _is_behind(log, generation):
+                            log.rewrite(reembedded, receipts=True)
+        return generation
 
-    def _has_receipts(self, log: Log) -> bool:
-        with log.reading() as state:
-            return bool(state.receipts)
-
-    def _check_widths(self, change: Transaction) -> None:
-        widths = [e.vectors.shape[1] for e in change.entries.values() if len(e.vectors)]
-        for width in set(widths):
-            check_width(width, change.state.vectors.width or widths[0])
+    @contextmanager
+    def _log(self) -> Iterator[Log]:
+        log = self.engine.log(self.name)
+        try:
+            yield log
+        finally:
+            self.engine.cache.keep(log, self.labels)
 
     def _register(self, change: Transaction, embedded_by: str | None) -> None:
         """Runs before the commit, so that the catalog never misses a namespace or a purge."""
-        catalog, entries = self.engine.catalog, change.entries.values()
-        if not (change.gone or change.receipts) and all(
-            entry.record.drawer == "working" and entry.id not in change.state.position_of
-            for entry in entries
-        ):
-            return
-        listed, embedder, purge = catalog.get(self._key, self._embedder_key, PURGE + self.name)
-        missing: dict[str, Any] = {} if listed else {self._key: self.labels}
+        embedder = self._enlist(change, embedded_by)
+        if embedded_by:
+            embedding = self._embedding()
+            embedding.verify(embedder["identity"])
+            if embedding.name != embedded_by:
+                raise EmbedderMismatchError(
+                    f"These texts were embedded by {embedded_by}, "
+                    f"and the store uses {embedding.name}."
+                )
+
+    def _enlist(self, change: Transaction, embedded_by: str | None) -> Any:
+        """Put what a change needs in the catalog, and return the embedder's entry there."""
+        catalog, key, purge_key = self.engine.catalog, NAMESPACE + self.name, PURGE + self.name
+        listed, embedder, purge = catalog.get(key, self._embedder_key, purge_key)
+        missing: dict[str, Any] = {} if listed or self._is_collection else {key: self.labels}
         if embedded_by and not embedder:
-            missing[self._embedder_key] = {
-                "identity": self._embedding().identity(),
-                "generation": 0,
-            }
+            identity = self._embedding().identity()
+            missing[self._embedder_key] = {"identity": identity, "generation": 0}
         if missing:
-            catalog.put(missing)
-        if embedded_by and (current := self.embedding().name) != embedded_by:
-            raise EmbedderMismatchError(
-                f"These texts were embedded by {embedded_by}, and the store uses {current}."
-            )
+            embedder = catalog.put(missing).get(self._embedder_key, embedder)
         if change.destroys and not purge:
             due_at = self.engine.now() + self.engine.config.purge_after
-            catalog.put({PURGE + self.name: True}, due_at=due_at)
+            catalog.put({purge_key: True}, due_at=due_at)
+        return embedder
 
 
 def embed_missing(
@@ -172,6 +195,18 @@ def check_width(width: int, stored: int) -> None:
             f"This namespace holds vectors of width {stored}, and this one has width {width}. "
             "Use the embedder that made them, or move to another with reembed()."
         )
+
+
+def _check_widths(change: Transaction) -> None:
+    widths = [e.vectors.shape[1] for e in change.entries.values() if len(e.vectors)]
+    for width in set(widths):
+        check_width(width, change.state.vectors.width or widths[0])
+
+
+def _stamp(change: Transaction, generation: int) -> None:
+    """With the generation that the log was brought to: a later one would hide that it is behind."""
+    for entry in [entry for entry in change.entries.values() if entry.generation != generation]:
+        change.update(replace(entry, generation=generation))
 
 
 def _is_behind(log: Log, generation: int) -> bool:

@@ -60,7 +60,7 @@ def load(space: Space, path: Path) -> int:
 
 
 def _merge(space: Space, change: Transaction, entries: list[Entry], receipts: set[str]) -> int:
-    generation, stored = space.generation(), change.state.position_of
+    stored = change.state.position_of
     new = {
         entry.id: entry
         for entry in entries
@@ -71,7 +71,7 @@ def _merge(space: Space, change: Transaction, entries: list[Entry], receipts: se
         record = entry.record
         named = {d.by for d in record.decisions if d.by} | {link.target for link in record.links}
         entry = without_mentions(entry, {id for id in named if id not in new and id not in stored})
-        change.add(replace(entry, arrival=change.next_arrival(), generation=generation))
+        change.add(replace(entry, arrival=change.next_arrival()))
     for id in new if stored else ():
         if change[id].record.status == "current":
             supersede(space.engine, change, change[id], lambda other: other.id in stored)
@@ -140,6 +140,8 @@ def _entry(fields: dict[str, Any], zone: tzinfo) -> Entry:
 def _field(name: str, value: Any, zone: tzinfo) -> Any:
     if name in TIME_FIELDS:
         return checks.moment(name, value, zone)
+    if name in (*LIST_COLUMNS, "links", "decisions") and not isinstance(value, list):
+        raise checks.wrong_type(name, "a list", value)
     if name in LIST_COLUMNS:
         return tuple(checks.string(name, item) for item in value)
     if name in COUNT_COLUMNS:

@@ -45,10 +45,14 @@ def synced(table: Path) -> Iterator[None]:
                 sync(folder / name)
             if folder.exists():
                 sync(folder)
-    except BaseException:
+    except BaseException as error:
         for name in manifests(table):
             if name not in before[versions]:
                 _withdraw(versions / name)
+        # After an interrupt LanceDB may still be committing these files; compaction removes them.
+        if isinstance(error, Exception):
+            for name in set(names_in(data)) - before[data]:
+                (data / name).unlink(missing_ok=True)
         raise
 
 
