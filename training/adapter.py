@@ -62,13 +62,16 @@ class Adapted(nn.Module):
         *,
         epochs: int,
         rate: float,
+        head_rate: float,
         batch_size: int,
         after_epoch: Callable[[], None],
     ) -> None:
         shuffler = random.Random(0)
         lengths = [len(ids) for ids in self.tokenizer(list(texts))["input_ids"]]
         trained = [p for p in self.parameters() if p.requires_grad]
-        optimizer = torch.optim.AdamW(trained, rate, weight_decay=0.05, fused=True)
+        # A head that learns as slowly as the adapter makes the adapter do its work, badly.
+        groups = [{"params": trained[:-2]}, {"params": trained[-2:], "lr": head_rate}]
+        optimizer = torch.optim.AdamW(groups, rate, weight_decay=0.05, fused=True)
         steps = epochs * -(-len(texts) // batch_size)
         schedule = torch.optim.lr_scheduler.LambdaLR(
             optimizer, lambda step: min((step + 1) / (0.05 * steps), 1 - step / steps)

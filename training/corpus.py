@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 DATA = Path(__file__).parent / "data"
 PAIR_LABELS = "KRPS"
+PAIR_FOLDERS = ("pairs", "hard_pairs")
 
 
 class Pair(NamedTuple):
@@ -22,9 +23,9 @@ def lines(folder: str) -> Iterator[str]:
         yield from filter(str.strip, path.read_text("utf-8").splitlines())
 
 
-def pairs() -> Iterator[Pair]:
+def pairs(*folders: str) -> Iterator[Pair]:
     side = head = ""
-    for line in lines("pairs"):
+    for line in (line for folder in folders or PAIR_FOLDERS for line in lines(folder)):
         tag, text = line.split(" ", 1)
         if tag in "ON":
             side, head = tag, text

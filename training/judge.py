@@ -31,7 +31,7 @@ def compounds(written: list[Pair], shuffler: random.Random) -> list[Pair]:
 
 def bystanders(count: int, shuffler: random.Random) -> list[Pair]:
     """Loosely related memories, which are most of what the judge meets in a full store."""
-    texts = [text for text, labels in memories() if labels["claim"] and len(text) < 130]
+    texts = [text for text, labels in memories() if labels["claim"] and len(text) < 170]
     vectors = MINILM(texts)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     made = []
@@ -48,33 +48,53 @@ def as_tensors(chosen: list[Pair]) -> tuple[list[tuple[str, str]], torch.Tensor]
     return [(pair.old, pair.new) for pair in chosen], labels
 
 
-def main() -> None:
-    shuffler = random.Random(0)
-    written = [pair for pair in pairs() if not held_out(pair.block)]
-    made = compounds(written, shuffler) + bystanders(len(written) // 25, shuffler)
-    check_texts, check_labels = as_tensors([pair for pair in pairs() if held_out(pair.block)])
-    model = Adapted(JUDGE, len(JUDGE_OUTPUTS), first_layer=3, rank=12)
+def trainable(folder: str) -> list[Pair]:
+    return [pair for pair in pairs(folder) if not held_out(pair.block)]
 
-    def check_and_save() -> None:
-        logits = model.predict(check_texts)
-        temperature = best_temperature(logits, check_labels, cross_entropy)
-        changed = (logits / temperature).softmax(1)[:, 1:3].sum(1)
-        truth = (check_labels == 1) | (check_labels == 2)
-        print(f"accuracy {(logits.argmax(1) == check_labels).float().mean():.3f}")
-        for bar in (0.5, 0.7, 0.8, 0.9, 0.95):
-            right = (truth & (changed > bar)).sum()
-            precision, recall = right / (changed > bar).sum(), right / truth.sum()
-            print(f"  above {bar}: precision {precision:.3f}, recall {recall:.3f}")
-        model.save(temperature)
 
+def check_and_save(model: Adapted) -> None:
+    texts, labels = as_tensors([pair for pair in pairs() if held_out(pair.block)])
+    logits = model.predict(texts)
+    temperature = best_temperature(logits, labels, cross_entropy)
+    changed = (logits / temperature).softmax(1)[:, 1:3].sum(1)
+    truth = (labels == 1) | (labels == 2)
+    for bar in (0.5, 0.7, 0.8, 0.85, 0.9, 0.95):
+        right = (truth & (changed > bar)).sum()
+        precision, recall = right / (changed > bar).sum(), right / truth.sum()
+        print(f"  held out, above {bar}: precision {precision:.3f}, recall {recall:.3f}")
+    model.save(temperature)
+
+
+def fit(model: Adapted, chosen: list[Pair], *, epochs: int, rate: float) -> None:
     model.fit(
-        *as_tensors(written + made),
+        *as_tensors(chosen),
         cross_entropy,
-        epochs=2,
-        rate=7e-4,
+        epochs=epochs,
+        rate=rate,
+        head_rate=rate,
         batch_size=16,
-        after_epoch=check_and_save,
+        after_epoch=lambda: check_and_save(model),
     )
+
+
+def first_stage(model: Adapted) -> None:
+    shuffler, broad = random.Random(0), trainable("pairs")
+    made = compounds(broad, shuffler) + bystanders(len(broad) // 25, shuffler)
+    fit(model, broad + made, epochs=2, rate=7e-4)
+
+
+def second_stage(model: Adapted) -> None:
+    """Dwell on the look-alikes, among enough of the rest that it is not forgotten."""
+    shuffler, broad = random.Random(1), trainable("pairs")
+    made = compounds(broad, shuffler) + bystanders(len(broad) // 8, shuffler)
+    rest = shuffler.sample(broad, 2 * len(broad) // 3)
+    fit(model, 2 * trainable("hard_pairs") + rest + made, epochs=1, rate=4e-4)
+
+
+def main() -> None:
+    model = Adapted(JUDGE, len(JUDGE_OUTPUTS), first_layer=3, rank=12)
+    first_stage(model)
+    second_stage(model)
 
 
 if __name__ == "__main__":

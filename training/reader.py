@@ -49,7 +49,8 @@ def main() -> None:
         *as_tensors(examples),
         loss,
         epochs=4,
-        rate=4e-4,
+        rate=5e-4,
+        head_rate=1e-2,
         batch_size=24,
         after_epoch=check_and_save,
     )
