@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import AutoModel, AutoTokenizer
 
@@ -101,6 +101,12 @@ class Adapted(nn.Module):
             if value.requires_grad
         }
         save_file(weights, str(self.spec.adapter))
+
+    def load(self) -> None:
+        saved = load_file(str(self.spec.adapter))
+        for name, value in self.named_parameters():
+            if value.requires_grad:
+                value.data = saved[name.removeprefix("base.")].float()
 
     def _keep_distances_within(self, tokens: int) -> None:
         """Same result, a third faster: DeBERTa otherwise projects 512 distances in each layer."""

@@ -68,6 +68,15 @@ def queries() -> Iterator[tuple[str, str]]:
         yield text, intent
 
 
+def questions() -> Iterator[tuple[list[str], dict[int, str]]]:
+    """The texts of a file of memories, and a question for some of them by index."""
+    for path in sorted((DATA / "questions").glob("*.txt")):
+        memories = (DATA / "memories" / path.name).read_text("utf-8").splitlines()
+        asked = (line.split("|", 1) for line in path.read_text("utf-8").splitlines() if line)
+        texts = [line.split("|", 1)[1] for line in memories]
+        yield texts, {int(number) - 1: question for number, question in asked}
+
+
 def held_out(key: str) -> bool:
     """A stable twentieth of the data, kept out of training to check and calibrate on."""
     return zlib.crc32(key.encode()) % 20 == 0

@@ -32,6 +32,10 @@ def compounds(written: list[Pair], shuffler: random.Random) -> list[Pair]:
 def bystanders(count: int, shuffler: random.Random) -> list[Pair]:
     """Loosely related memories, which are most of what the judge meets in a full store."""
     texts = [text for text, labels in memories() if labels["claim"] and len(text) < 170]
+    return neighbours(texts, count, shuffler)
+
+
+def neighbours(texts: list[str], count: int, shuffler: random.Random) -> list[Pair]:
     vectors = MINILM(texts)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     made = []

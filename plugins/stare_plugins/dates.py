@@ -15,6 +15,7 @@ _DEADLINE = re.compile(r"\b(?:due|deadline|by|before|until)\b[^.,;]{0,16}$", re.
 _PAST_TENSE = re.compile(
     r"\b(?:promised|told|said|asked|agreed|was|were|had|did|since|went|got)(?: \w+){0,2} $", re.I
 )
+_SOON = timedelta(days=31)
 
 
 @hookimpl
@@ -26,31 +27,44 @@ def stare_extract(drafts: Sequence[Draft]) -> list[Extraction | None]:
 
 
 def _dates(draft: Draft, reading: Reading) -> Extraction:
+    behind, ahead = _periods(draft, ahead=False), _periods(draft, ahead=True)
     is_event = draft.kind == "episodic"
-    pressing = max(reading["urgency"], reading["commitment"]) >= 0.3
-    is_open = pressing or (is_event and reading["episodic"] < 0.3)
-    found = [
+    finished = is_event and reading["episodic"] >= 0.5
+    coming = [
         period
-        for period in periods_in(draft.text, draft.at, ahead=is_open)
-        if period.start.year in limits.YEARS and period.end.year in limits.YEARS
+        for period in ahead
+        if period.end > draft.at
+        and (_follows(_DEADLINE, draft, period) or not _follows(_PAST_TENSE, draft, period))
     ]
-    ahead = [period for period in found if period.end > draft.at]
-    owed = [period for period in found if _follows(_DEADLINE, draft, period)]
-    due = [period for period in ahead if not _follows(_PAST_TENSE, draft, period) or period in owed]
-    if not pressing:
-        # Without urgency, only a date that is plainly still to come is due.
-        due = [period for period in due if period.start > draft.at + timedelta(days=7)]
-    elif not due and reading["commitment"] >= 0.5:
-        due = owed
-    past = [period for period in found if period.start <= draft.at and period not in due]
+    if finished:
+        due = []
+    elif max(reading["urgency"], reading["commitment"]) >= 0.3:
+        deadlines = [period for period in ahead if _follows(_DEADLINE, draft, period)]
+        due = [period for period in coming if period in deadlines] or coming or deadlines
+    else:
+        due = [period for period in coming if _is_plainly_ahead(period, draft.at, behind)]
+    phrases = {period.offset for period in due}
+    past = [p.start for p in behind if p.start <= draft.at and p.offset not in phrases]
     return Extraction(
-        occurred_at=past[0].start if past and is_event else None,
-        due_at=min(map(_last_moment, [p for p in due if p in owed] or due), default=None),
+        occurred_at=past[0] if past and is_event else None,
+        due_at=min(map(_last_moment, due), default=None),
     )
 
 
+def _periods(draft: Draft, *, ahead: bool) -> list[Period]:
+    found = periods_in(draft.text, draft.at, ahead=ahead)
+    return [p for p in found if p.start.year in limits.YEARS and p.end.year in limits.YEARS]
+
+
+def _is_plainly_ahead(period: Period, now: datetime, behind: list[Period]) -> bool:
+    """With nothing urgent in the wording, "on Tuesday" is as likely a habit as a date."""
+    names_a_day = any(map(str.isdigit, period.phrase)) and period.start < period.end
+    return period.start > now and (period in behind or (names_a_day and period.start < now + _SOON))
+
+
 def _follows(cue: re.Pattern[str], draft: Draft, period: Period) -> bool:
-    return bool(cue.search(draft.text[max(0, period.offset - 40) : period.offset]))
+    lead = draft.text[max(0, period.offset - 40) : period.offset]
+    return bool(cue.search(lead) or cue.search(f"{lead}{period.phrase.split()[0]} "))
 
 
 def _last_moment(period: Period) -> datetime:

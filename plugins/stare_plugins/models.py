@@ -19,6 +19,14 @@ READER_OUTPUTS = (
     *("commitment", "claim", "failure", "correction", "foreign"),
 )
 
+SCREEN = Encoder(
+    MINILM.repo,
+    MINILM.revision,
+    max_tokens=128,
+    adapter=WEIGHTS / "screen.safetensors",
+    quantized=True,
+)
+
 JUDGE = Encoder(
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",

@@ -21,14 +21,26 @@ Resolver = Callable[[re.Match[str], datetime, bool], Span]
 
 _WORDS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _NUMBERS = {word: number for number, word in enumerate(_WORDS.split(), 1)} | {
-    "a": 1, "an": 1, "a couple of": 2, "couple of": 2, "a few": 3, "few": 3,
-    "fifteen": 15, "twenty": 20, "thirty": 30,
+    "a": 1,
+    "an": 1,
+    "a couple of": 2,
+    "couple of": 2,
+    "a few": 3,
+    "few": 3,
+    "fifteen": 15,
+    "twenty": 20,
+    "thirty": 30,
 }
 _DAYS_AWAY = {
     **dict.fromkeys(("today", "tonight", "eod", "end of day", "end of the day"), 0),
     **dict.fromkeys(("this morning", "this afternoon", "this evening"), 0),
-    "day after tomorrow": 2, "tomorrow": 1, "tmrw": 1, "tmr": 1,
-    "day before yesterday": -2, "yesterday": -1, "last night": -1,
+    "day after tomorrow": 2,
+    "tomorrow": 1,
+    "tmrw": 1,
+    "tmr": 1,
+    "day before yesterday": -2,
+    "yesterday": -1,
+    "last night": -1,
 }
 _STEPS = {"last": -1, "past": -1, "previous": -1, "this": 0, "next": 1, "coming": 1}
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -46,6 +58,17 @@ _CLOCK = r"(?:1[0-2]|0?[1-9])(?:[:.][0-5]\d)? ?[ap]\.?m\b|(?:2[0-3]|[01]?\d):[0-
 _CLOCK_AFTER = re.compile(rf"(?: \w+(?:ing|noon))?,? (?:(?:at|by|before) )?({_CLOCK})", re.I)
 _CLOCK_BEFORE = re.compile(rf"\b({_CLOCK}),? (?:on )?(?:the )?$", re.I)
 _RECURRING = re.compile(r"\b(?:every|each)(?: other| \w+day and)? $", re.I)
+_SHIFT = re.compile(rf"\b{_COUNT} {_UNIT} (?P<way>before|after|from) $", re.I)
+_ORDINAL_WORDS = (
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_ORDINALS = {word: day for day, word in enumerate(_ORDINAL_WORDS.split(), 1)} | {"thirtieth": 30}
+_SPELLED_DAY = re.compile(
+    rf"\b(?:(?P<tens>twenty|thirty)[ -])?(?P<ordinal>{'|'.join(_ORDINALS)})(?: day)? of"
+    rf"(?= (?:{_MONTH}|\w+ month)\b)",
+    re.I,
+)
 _CHARACTERS_READ = 4_000
 
 
@@ -54,6 +77,7 @@ class Period(NamedTuple):
     end: datetime
     """Exclusive, or equal to `start` for a time of day."""
     offset: int
+    phrase: str
 
 
 def periods_in(text: str, now: datetime, *, ahead: bool) -> list[Period]:
@@ -61,6 +85,7 @@ def periods_in(text: str, now: datetime, *, ahead: bool) -> list[Period]:
     text, taken, found = text[:_CHARACTERS_READ], set[int](), []
     if not _HINT.search(text):
         return []
+    text = _SPELLED_DAY.sub(_in_digits, text)
     for pattern, resolve in _RULES:
         for match in pattern.finditer(text):
             if not taken.isdisjoint(range(*match.span())):
@@ -69,8 +94,27 @@ def periods_in(text: str, now: datetime, *, ahead: bool) -> list[Period]:
             if not _RECURRING.search(text[max(0, match.start() - 24) : match.start()]):
                 with suppress(ValueError, OverflowError):
                     span = _with_clock(resolve(match, now, ahead), text, match, taken)
-                    found.append(Period(*span, match.start()))
+                    span = _shifted(span, text, match)
+                    found.append(Period(*span, match.start(), match[0]))
     return sorted(found, key=lambda period: period.offset)
+
+
+def _in_digits(match: re.Match[str]) -> str:
+    tens = {"twenty": 20, "thirty": 30}.get((match["tens"] or "").lower(), 0)
+    return f"{tens + _ORDINALS[match['ordinal'].lower()]}th of".rjust(len(match[0]))
+
+
+def _shifted(span: Span, text: str, match: re.Match[str]) -> Span:
+    """As in "two days before Friday"."""
+    if not (shift := _SHIFT.search(text, max(0, match.start() - 32), match.start())):
+        return span
+    length = _amount(shift, -1 if shift["way"].lower() == "before" else 1)
+    return span[0] + length, span[1] + length
+
+
+def _amount(match: re.Match[str], sign: int) -> relativedelta:
+    count = match["count"].lower()
+    return _length(match["unit"].lower(), sign * (_NUMBERS.get(count) or int(count)))
 
 
 def _with_clock(span: Span, text: str, match: re.Match[str], taken: set[int]) -> Span:
@@ -194,9 +238,8 @@ def _calendar_unit(match: re.Match[str], now: datetime, ahead: bool) -> Span:
 
 def _distance(sign: int, *, since_now: bool = False) -> Resolver:
     def resolve(match: re.Match[str], now: datetime, ahead: bool) -> Span:
-        count, unit = match["count"].lower(), match["unit"].lower()
-        then = now + _length(unit, sign * (_NUMBERS.get(count) or int(count)))
-        is_exact = unit in ("minute", "hour")
+        then = now + _amount(match, sign)
+        is_exact = match["unit"].lower() in ("minute", "hour")
         span = (then, then) if is_exact else _whole(_midnight(then))
         return (min(span[0], now), max(span[1], now)) if since_now else span
 
@@ -229,7 +272,7 @@ def _rules() -> Iterator[tuple[str, Resolver]]:
     yield rf"{lead}(?P<date>{_MONTH}\.? {_DAY}(?![:.,]\d\b|:\d){year})", _calendar_date
     yield rf"(?P<date>{_MONTH},? (?:of )?{_YEAR})", _month
     yield (
-        rf"(?:{_STEP}|in|by|since|until|during|before|from|of|early|late|mid)[ -](?P<date>{_MONTH})",
+        rf"(?:{_STEP}|{_BEFORE_A_MONTH})[ -](?P<date>{_MONTH})",
         _month,
     )
     yield rf"(?:in|since|during|until|by|year|of|from|between) (?P<year>{_YEAR})(?![,.]\d)", _year
@@ -241,7 +284,7 @@ def _rules() -> Iterator[tuple[str, Resolver]]:
     yield rf"(?:{_STEP} )?(?P<weekday>{_FULL_WEEKDAY})", _weekday
     yield rf"(?:{_STEP}|on|by|due|until|before) (?P<weekday>{_SHORT_WEEKDAY})", _weekday
     yield rf"{_COUNT} {_UNIT} (?:ago|back)", _distance(-1)
-    yield rf"{_COUNT} {_UNIT} (?:from now|from today|hence|away|left|to go)", _distance(1)
+    yield rf"{_COUNT} {_UNIT} (?:from now|hence|away|left|to go)", _distance(1)
     yield rf"(?:in|within) {_COUNT} {_UNIT}", _distance(1)
     yield rf"(?:last|past|previous) {_COUNT} {_UNIT}", _distance(-1, since_now=True)
     yield rf"(?:next|coming) {_COUNT} {_UNIT}", _distance(1, since_now=True)
@@ -250,6 +293,7 @@ def _rules() -> Iterator[tuple[str, Resolver]]:
     yield rf"(?:at|by|before|until) (?P<clock>{_CLOCK})", _time_today
 
 
+_BEFORE_A_MONTH = "in|by|since|until|during|before|from|of|early|late|mid"
 _FOLLOWS_A_DAY = r"(?:and|or|but|so|at|for|to|with|if|is|was|i|we|in|when|because)\b"
 _RULES = [(re.compile(rf"\b(?:{pattern})\b", re.I), resolve) for pattern, resolve in _rules()]
 _HINT = re.compile(

@@ -59,7 +59,11 @@ def stare_rank(query: Query, candidates: Candidates) -> Shares:
 
 def _relevance(candidates: Candidates) -> Shares:
     """Fitted by training/ranker.py, and scaled so that a good match scores about 1."""
-    shares = _weighted(candidates, relevance_weights())
+    alone, in_dialogue = _relevance_weights()
+    # Between named speakers the turns around a record say much about it; in a log of notes, little.
+    dialogue = float(candidates.signals["dialogue"].mean())
+    extra = {name: dialogue * weight for name, weight in in_dialogue.items()} if dialogue else {}
+    shares = _weighted(candidates, {n: alone.get(n, 0) + extra.get(n, 0) for n in alone | extra})
     return _scaled(shares, 1 / max(_total(shares).max(), 6))
 
 
@@ -105,5 +109,6 @@ def _total(shares: Shares) -> Floats:
 
 
 @cache
-def relevance_weights() -> dict[str, float]:
-    return dict(json.loads((WEIGHTS / "relevance.json").read_text("utf-8")))
+def _relevance_weights() -> tuple[dict[str, float], dict[str, float]]:
+    weights = json.loads((WEIGHTS / "relevance.json").read_text("utf-8"))
+    return weights["always"], weights["in_dialogue"]

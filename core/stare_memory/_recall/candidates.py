@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,70 +20,74 @@ _MARGIN = 60
 _SEEDS = 20
 
 
-def visible_to(snapshot: Snapshot, request: Request) -> Mask:
-    columns = snapshot.columns
-    if request.as_of is not None:
-        then = request.as_of.timestamp()
-        visible = snapshot.admitted & (columns.times("at") <= then)
-        for end in ("valid_until", "expires_at"):
-            visible &= ~(columns.times(end) <= then)
-    else:
-        visible = snapshot.with_status("current")
-        if request.query.past != "no":
-            past = snapshot.with_status("superseded") & ~(
-                columns.times("expires_at") <= snapshot.now
-            )
-            if request.query.past == "events":
-                past &= columns.coded("kind").equals("episodic")
-            visible |= past
+class Scope(NamedTuple):
+    visible: Mask
+    replaced: Mask
+    """Never returned, but a query that matches one of these finds what replaced it."""
+
+
+def scope_of(snapshot: Snapshot, request: Request) -> Scope:
+    columns, past = snapshot.columns, request.query.past
     tasks = columns.coded("task")
-    visible &= tasks.equals(MISSING) | tasks.equals(request.task)
-    return visible & request.where(snapshot) if request.where else visible
+    allowed = snapshot.admitted & (tasks.equals(MISSING) | tasks.equals(request.task))
+    if request.where:
+        allowed &= request.where(snapshot)
+    if request.as_of is None:
+        then, ended = snapshot.now, columns.has("valid_until")
+    else:
+        then = request.as_of.timestamp()
+        allowed &= columns.times("at") <= then
+        ended = columns.times("valid_until") <= then
+    allowed &= ~(columns.times("expires_at") <= then)
+    if past == "versions" and request.as_of is None:
+        ended = np.zeros_like(ended)
+    elif past == "events" and request.as_of is None:
+        ended = ended & ~columns.coded("kind").equals("episodic")
+    return Scope(allowed & ~ended, allowed & ended)
 
 
 def nominate(
-    snapshot: Snapshot, request: Request, visible: Mask, meaning: Meaning, words: Words
+    snapshot: Snapshot, request: Request, scope: Scope, meaning: Meaning, words: Words
 ) -> Positions:
-    count, query, state = request.k + _MARGIN, request.query, snapshot.state
-    if query.mode == "causal":
-        count *= 2
+    count, query, state, visible = request.k + _MARGIN, request.query, snapshot.state, scope.visible
     nearest, wordiest = meaning.nearest(visible, count), words.best(visible, count)
-    found = [nearest, wordiest]
     seeds = np.concatenate(
         [
             nearest[top(meaning.rough[nearest], _SEEDS)],
             wordiest[top(words.scores[wordiest], _SEEDS)],
         ]
     )
-    found.append(window(snapshot, seeds).ravel())
-
-    def best(among: Mask, values_of: Callable[[Positions], Any]) -> None:
-        positions = np.flatnonzero(among & visible)
-        found.append(positions[top(values_of(positions), count)])
+    found = [nearest, wordiest, window(snapshot, seeds).ravel()]
 
     def closeness(positions: Positions) -> Any:
         return np.maximum(meaning.rough[positions], -1) + words.scores[positions]
 
+    def best(among: Mask, value: Callable[[Positions], Any], most: int = count) -> Positions:
+        positions = np.flatnonzero(among)
+        return positions[top(value(positions), most)]
+
+    def salience(positions: Positions) -> Floats:
+        return snapshot.score("salience", positions)
+
     if query.period:
-        best(date_match(snapshot, query, snapshot.everything) > 0.3, closeness)
+        found.append(best(visible & (date_match(snapshot, query, slice(None)) > 0.3), closeness))
     if query.mode == "priority":
-        best(snapshot.open_commitments(), lambda p: snapshot.score("salience", p))
-        pressing = snapshot.columns.has("due_at") | (snapshot.columns.score("significance") > 0.5)
-        for name in ("urgency", "temporal", "salience"):
-            pressing |= snapshot.columns.score(name) > 0.5
-        best(pressing, lambda p: snapshot.score("salience", p))
+        found.append(best(visible & snapshot.open_commitments(), salience))
+        found.append(best(visible & _may_be_pressing(snapshot), salience))
     if query.mode == "mood":
-        best(visible, lambda p: -np.abs(snapshot.stored("valence", p) - query.valence))
+        found.append(best(visible, lambda p: -abs(snapshot.stored("valence", p) - query.valence)))
     if query.mode == "topic":
-        best(sharing_entities(state, seeds), closeness)
+        found.append(best(visible & sharing_entities(state, seeds), closeness))
     if query.mode in ("topic", "causal"):
-        found.append(
-            np.array([other for _, other in linked(state, np.concatenate(found[:2]))], int)
-        )
+        connected = best(visible & (state.references.degrees.values > 0), closeness)
+        found += [connected, np.array([other for _, other in linked(state, connected)], int)]
     if request.weights:
-        best(visible, lambda p: sum(weighted(snapshot, request, p).values()))
-    positions = np.unique(np.concatenate(found))
-    return positions[(positions >= 0) & visible[positions]]
+        found.append(best(visible, lambda p: sum(weighted(snapshot, request, p).values())))
+    positions = np.concatenate(found)
+    positions = positions[(positions >= 0) & visible[positions]]
+    if query.mode != "priority" and scope.replaced.any():
+        positions = np.concatenate([positions, best(scope.replaced, closeness, _SEEDS)])
+    return np.unique(positions)
 
 
 def weighted(snapshot: Snapshot, request: Request, positions: Positions) -> dict[str, Floats]:
@@ -91,3 +95,10 @@ def weighted(snapshot: Snapshot, request: Request, positions: Positions) -> dict
         name: weight * np.nan_to_num(snapshot.score(name, positions))
         for name, weight in request.weights.items()
     }
+
+
+def _may_be_pressing(snapshot: Snapshot) -> Mask:
+    pressing = snapshot.columns.has("due_at")
+    for name in ("significance", "urgency", "temporal", "salience"):
+        pressing = pressing | (snapshot.columns.score(name) > 0.5)
+    return pressing

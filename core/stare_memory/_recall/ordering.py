@@ -52,7 +52,10 @@ def varied(state: WorkingSet, ranking: Iterator[Ranked], count: int) -> Iterator
 def with_corrections(
     snapshot: Snapshot, visible: Mask, ranking: Iterator[Ranked], request: Request
 ) -> list[Ranked]:
-    """The top k, with each partly replaced or doubted record behind the later word on it."""
+    """The top k, with each outdated or doubted record behind the later word on it.
+
+    A superseded record that may not be shown gives its place to its successor.
+    """
     state, judged = snapshot.state, snapshot.columns.has("decisions")
     chosen: dict[int, Ranked] = {}
     upcoming: dict[int, Ranked] = {}
@@ -71,7 +74,8 @@ def with_corrections(
                 lifted = own.moved_to(item.score + 1e-6, "correction")
                 if not admit(lifted, ancestors | {item.position}) and required:
                     return False
-        chosen[item.position] = item
+        if visible[item.position]:
+            chosen[item.position] = item
         return True
 
     ranking, copy = itertools.tee(ranking)

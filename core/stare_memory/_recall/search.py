@@ -8,12 +8,12 @@ import numpy as np
 
 from .._engine.plugins import Plugins, by_name
 from .._engine.space import Space, check_width
-from .._index.growing import Mask, Positions
+from .._index.growing import Positions
 from .._index.snapshot import Snapshot
 from ..hooktypes import Candidates, Floats
 from ..records import Hit
-from .candidates import nominate, visible_to, weighted
-from .graph import Path, causal_walk
+from .candidates import nominate, scope_of, weighted
+from .causal import with_links
 from .ordering import Ranked, varied, with_corrections
 from .relevance import Meaning, Words
 from .request import PLAIN_MODES, Request
@@ -23,9 +23,6 @@ _BUILT_IN_SCORES = frozenset(
     ("significance", "temporal", "asymmetry", "relational", "episodic", "salience")
 ) | {"valence", "urgency"}
 _RESCORING_MARGIN = 24
-_WALKS = 40
-_STRONG_HITS = 3
-_FIX_BONUS, _OWN_SHARE, _STEP_COST = 0.3, 0.4, 0.01
 
 
 def search(space: Space, request: Request) -> list[Hit]:
@@ -41,7 +38,8 @@ def search(space: Space, request: Request) -> list[Hit]:
 class _Search:
     def __init__(self, plugins: Plugins, snapshot: Snapshot, request: Request) -> None:
         self.plugins, self.snapshot, self.request = plugins, snapshot, request
-        self.visible: Mask = visible_to(snapshot, request)
+        self.scope = scope_of(snapshot, request)
+        self.visible = self.scope.visible
         self.meaning = Meaning(snapshot, request.vector)
 
     def hits(self) -> list[Hit]:
@@ -53,7 +51,9 @@ class _Search:
             shares[name] = shares.get(name, 0) + share
         ranking = self._in_order(positions, shares)
         if mode == "causal" or request.brings_fixes:
-            ranking = self._following_links(ranking, leading=mode == "causal")
+            ranking = with_links(
+                self.snapshot.state, self.visible, ranking, leading=mode == "causal"
+            )
         if mode in ("topic", "mood"):
             ranking = varied(self.snapshot.state, ranking, request.k)
         chosen = with_corrections(self.snapshot, self.visible, ranking, request)
@@ -78,7 +78,7 @@ class _Search:
     def _ranked(self) -> tuple[Positions, dict[str, Floats]]:
         snapshot, query = self.snapshot, self.request.query
         words = Words(snapshot, query.text)
-        positions = nominate(snapshot, self.request, self.visible, self.meaning, words)
+        positions = nominate(snapshot, self.request, self.scope, self.meaning, words)
         signals = Signals(snapshot, query, self.meaning, words, positions)
         candidates = Candidates(
             len(positions), signals, lambda indexes: snapshot.records(positions[list(indexes)])
@@ -107,41 +107,6 @@ class _Search:
         for index in np.lexsort((*ties, -totals)).tolist():
             parts = zip(shares, table[:, index].tolist(), strict=True)
             yield Ranked(int(positions[index]), {name: part for name, part in parts if part})
-
-    def _following_links(self, ranking: Iterator[Ranked], *, leading: bool) -> Iterator[Ranked]:
-        """Bring what a symptom leads to: ahead of it in a causal search, else just behind it."""
-        state = self.snapshot.state
-        if not state.references.links:
-            return ranking
-        items = {item.position: item for item in ranking}
-        own = dict(items)
-        degrees = state.references.degrees.values
-        starts = list(own.values()) if leading else list(own.values())[:_STRONG_HITS]
-        best = starts[0].score
-        for start in [item for item in starts if degrees[item.position]][:_WALKS]:
-            if not leading and start.score < 0.75 * best:
-                break
-            for position, path in causal_walk(state, start.position, self.visible):
-                direct = own.get(position) or Ranked(position, {})
-                reached = _reached(direct, start, path, leading)
-                if reached and (position not in items or reached.score >= items[position].score):
-                    items[position] = reached
-                elif reached and not items[position].path:
-                    items[position] = items[position]._replace(path=path)
-        return iter(sorted(items.values(), key=lambda item: -item.score))
-
-
-def _reached(direct: Ranked, start: Ranked, path: Path, leading: bool) -> Ranked | None:
-    is_fix = path[-1].relation == "fixes"
-    if leading:
-        bonus = _FIX_BONUS if is_fix else 0
-        score = (1 - _OWN_SHARE) * start.score + _OWN_SHARE * max(direct.score, 0) + bonus
-        score = max(score, start.score + bonus / 2) - _STEP_COST * len(path)
-    elif is_fix:
-        score = start.score - _STEP_COST * len(path)
-    else:
-        return None
-    return Ranked(direct.position, direct.why | {"link": score - direct.score}, path)
 
 
 def _unweighted(scores: Mapping[str, float]) -> dict[str, float]:

@@ -94,7 +94,12 @@ class Signals(Mapping[str, Floats]):
         is_named[named] = 1
         return is_named[speakers.codes.values[self._positions]]
 
+    def measure_dialogue(self) -> Floats:
+        return (self._in_episode & self._columns.has("speaker")[self._positions]).astype(float)
+
     def measure_date(self) -> Floats:
+        if self._query.period is None:
+            return np.zeros(len(self._positions))
         return date_match(self._snapshot, self._query, self._positions)
 
     def measure_dated(self) -> Floats:
@@ -178,10 +183,9 @@ def window(snapshot: Snapshot, positions: Positions) -> Positions:
     return np.stack([further[0], before, positions, after, further[1]])
 
 
-def date_match(snapshot: Snapshot, query: Query, positions: Positions) -> Floats:
+def date_match(snapshot: Snapshot, query: Query, positions: Positions | slice) -> Floats:
     """1 for what was said, happened or falls due in the period asked about, fading outside it."""
-    if query.period is None:
-        return np.zeros(len(positions))
+    assert query.period
     start, end = (moment.timestamp() for moment in query.period)
     times = np.stack(
         [snapshot.columns.times(n)[positions] for n in ("at", "occurred_at", "due_at")]

@@ -1,0 +1,211 @@
+import random
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from stare_memory import Link, MemoryStore
+
+PROMISE = "I told Gran I'd collect her heart pills by tomorrow; she can't get out."
+TRIVIA = [
+    "I like my coffee black.",
+    "The green mug is chipped.",
+    "Today I watched a documentary about otters.",
+    "My desk faces the window.",
+    "I do the crossword most mornings.",
+]
+
+
+def texts(hits):
+    return [hit.record.text for hit in hits]
+
+
+@pytest.fixture
+def day(ann):
+    ann.remember_many([*TRIVIA, PROMISE])
+    return ann
+
+
+@pytest.mark.parametrize("query", ["What should I do today?", "Who is waiting on me?"])
+def test_a_promise_leads_what_matters_now(day, query):
+    assert texts(day.recall(query, k=1)) == [PROMISE]
+
+
+def test_relevance_leads_a_specific_question(day):
+    mug = day.recall("mug")[0].record
+    for _ in range(10):
+        day.reinforce(mug.id)
+    hits = day.recall("How do I take my coffee?")
+
+    assert hits[0].record.text == TRIVIA[0]
+    assert not any("reinforcement" in hit.why for hit in hits)
+    assert day.recall("my kitchen things", mode="topic")[0].why["reinforcement"] > 0
+
+
+@pytest.mark.parametrize(
+    "mode", ["auto", "exact", "priority", "topic", "causal", "mood", "similarity", "keyword"]
+)
+def test_scores_descend_and_why_adds_up(day, mode):
+    before = day.list(status=None)
+    hits = day.recall("coffee in the green mug", mode=mode)
+
+    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+    assert hits and all(hit.score == pytest.approx(sum(hit.why.values())) for hit in hits)
+    assert day.list(status=None) == before
+    assert day.recall("coffee", k=0, mode=mode) == []
+
+
+def test_a_resolved_or_lapsed_commitment_stops_leading(day, clock):
+    day.remember("Pay the dentist.", due_at=clock.now - timedelta(days=90))
+    (first, *_) = day.recall("What should I do now?")
+    assert first.record.text == PROMISE
+    day.resolve(first.record.id)
+    assert all(hit.score < first.score / 2 for hit in day.recall("What should I do now?"))
+
+
+def test_the_speaker_the_date_and_the_turn_before_count(ann):
+    def turn(speaker, text, day):
+        return {"speaker": speaker, "text": text, "episode": str(day), "at": datetime(2025, 5, day)}
+
+    ann.remember_many(
+        [
+            turn("Mia", "What did you name the new puppy?", 1),
+            turn("Tom", "We went with Biscuit in the end.", 1),
+            turn("Tom", "I went swimming at the lido.", 9),
+            turn("Mia", "I went swimming at the lake.", 9),
+            turn("Tom", "I went swimming at the quarry.", 23),
+        ]
+    )
+    assert "Biscuit" in ann.recall("What is Tom's puppy called?")[0].record.text
+    assert "lake" in ann.recall("Where did Mia swim?")[0].record.text
+    assert "lido" in ann.recall("Where did Tom swim on 9 May 2025?")[0].record.text
+    assert "quarry" in ann.recall("Where did Tom swim on 23 May 2025?")[0].record.text
+
+
+def test_a_long_text_is_found_by_its_end(day):
+    filler = "The committee went over the parking rota once more. " * 120
+    id = day.remember(filler + "Finally, the violin teacher resigned.").record.id
+    assert day.recall("Which music instructor quit?")[0].record.id == id
+
+
+@pytest.mark.parametrize(
+    ("query", "text"),
+    [
+        ("ERR-4417", "The pump stopped with ERR-4417."),
+        ("寿司", "昨日は駅の近くで寿司を食べました"),
+        ("cafe", "We met at the Café."),
+        ("किताब", "मेरी किताब मेज़ पर है"),
+    ],
+)
+def test_codes_and_other_scripts_are_found_by_keyword(day, query, text):
+    day.remember_many(["The pump stopped with ERR-4471.", "明日は公園で散歩をします", text])
+    assert texts(day.recall(query, k=1)) == texts(day.recall(query, k=1, mode="keyword")) == [text]
+
+
+@pytest.fixture
+def incident(day):
+    said = {
+        "symptom": "Checkout requests timed out under load.",
+        "cause": "The connection pool was capped at five.",
+        "fix": "Raised max_conns to 50 in db.toml.",
+        "aside": "The office plants were watered.",
+    }
+    day.remember_many({"id": id, "text": text, "kind": "episodic"} for id, text in said.items())
+    day.link_many([("symptom", "caused_by", "cause"), ("fix", "fixes", "cause")])
+    day.link("symptom", "related", "aside")
+    return day
+
+
+def test_causal_recall_walks_from_a_symptom_to_its_fix(incident):
+    hits = {hit.record.id: hit for hit in incident.recall("checkout timeouts", mode="causal")}
+
+    assert list(hits)[:3] == ["fix", "symptom", "cause"]
+    assert hits["fix"].path == (
+        Link("symptom", "caused_by", "cause"),
+        Link("fix", "fixes", "cause"),
+    )
+    assert hits["aside"].path == ()
+
+
+def test_auto_mode_brings_a_strong_hits_fix_along(incident):
+    found = {hit.record.id for hit in incident.recall("Checkout requests timed out", k=2)}
+    assert found == {"symptom", "fix"}
+
+
+def test_a_filter_binds_what_links_reach(incident):
+    hits = incident.recall("checkout timeouts", mode="causal", where={"id": {"$ne": "fix"}})
+    assert "fix" not in {hit.record.id for hit in hits}
+
+
+def test_a_topic_reaches_connected_records_and_varies(day):
+    day.remember_many(
+        [
+            *({"text": "Atlas is our billing rewrite.", "id": str(n)} for n in range(3)),
+            "Oduya leads Atlas.",
+            "Oduya flew to Lagos on Sunday.",
+        ]
+    )
+    found = texts(day.recall("Tell me everything about Atlas", k=5))
+    assert "Oduya leads Atlas." in found[:2]
+    assert "Oduya flew to Lagos on Sunday." in found
+
+
+def test_a_mood_crosses_topics(day):
+    glad, sad = "Passed the exam, I'm thrilled!", "The dog died and I'm heartbroken."
+    day.remember_many([glad, sad])
+    assert texts(day.recall("I feel awful", k=1, mode="mood")) == [sad]
+    assert texts(day.recall("Remind me of some happy times", k=1)) == [glad]
+
+
+def test_pain_fades_faster_than_joy(ann, clock):
+    for id, valence in (("joy", 0.9), ("pain", -0.9)):
+        ann.remember("We sailed.", id=id, kind="episodic", scores={"valence": valence})
+    clock.advance(days=120)
+    decay = {hit.record.id: hit.why["decay"] for hit in ann.recall("sailing", mode="topic")}
+    assert decay["pain"] < decay["joy"] < 0
+
+
+def test_reranking_shows_in_why(day):
+    first = day.recall("Which animals did I see on television?", rerank=True)[0]
+    assert "otters" in first.record.text and first.why["rerank"] > 0
+
+
+def test_similarity_is_exact_after_any_run_of_writes():
+    shuffler, numbers = random.Random(0), np.random.default_rng(0)
+    memory, vectors = MemoryStore("memory://").namespace("ann"), {}
+    for _ in range(60):
+        batch = {str(shuffler.randrange(900)): numbers.normal(size=24) for _ in range(30)}
+        memory.remember_many(
+            {"id": id, "text": id, "kind": "document", "vector": v} for id, v in batch.items()
+        )
+        vectors |= {id: v / np.linalg.norm(v) for id, v in batch.items()}
+        memory.forget(gone := shuffler.choice(sorted(vectors)))
+        del vectors[gone]
+        query = numbers.normal(size=24)
+        best = sorted(vectors, key=lambda id: -vectors[id] @ query)[:5]
+        hits = memory.recall("", k=5, vector=query, mode="similarity")
+
+        assert [hit.record.id for hit in hits] == best
+        cosine = vectors[best[0]] @ query / np.linalg.norm(query)
+        assert hits[0].similarity == pytest.approx(cosine, abs=1e-6)
+        assert texts(memory.recall(best[0], mode="keyword")) == best[:1]
+        assert memory.recall(gone, mode="keyword") == []
+
+
+def test_a_handle_that_followed_the_writes_ranks_as_a_fresh_one(store, ann, folder, clock):
+    shuffler = random.Random(0)
+    for _ in range(40):
+        id, text = str(shuffler.randrange(15)), f"{shuffler.choice(TRIVIA)} Ask Priya."
+        episode = shuffler.choice(["a", "b", None])
+        ann.remember(text, id=id, episode=episode, speaker="Ann", supersede=False)
+        if (other := str(shuffler.randrange(15))) != id and ann.get(other):
+            ann.link(id, "related", other) if shuffler.random() < 0.7 else ann.forget(other)
+        ann.recall("coffee")
+    with MemoryStore(folder, clock=clock) as fresh:
+        assert fresh.namespace("ann").recall("coffee mug") == ann.recall("coffee mug")
+
+
+async def test_async_twins(ann):
+    write = await ann.aremember("I own a kayak.")
+    assert (await ann.arecall("kayak"))[0].record == write.record
+    assert await ann.aforget([write.record.id]) == 1

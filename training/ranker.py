@@ -1,0 +1,124 @@
+"""Fit the weights of relevance, and report what each signal adds under cross-validation."""
+
+import argparse
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from benchmarks.chats import open_at_last_turn
+from benchmarks.data import Chat, chats
+from stare_memory import Candidates, Config, hookimpl
+from stare_plugins.models import WEIGHTS
+
+from .corpus import questions
+
+ALWAYS = ("meaning", "words", "coverage", "length", "speaker", "date", "question", "procedure")
+IN_DIALOGUE = (
+    *("meaning", "words", "coverage", "length", "window_words", "exchange_words", "episode_words"),
+    *("window_meaning", "answers_question", "opens_episode", "dated", "episodic"),
+)
+NAMES = np.array([*ALWAYS, *IN_DIALOGUE])
+FOLDS = 5
+PENALTY = 1e-3
+
+
+class Example(NamedTuple):
+    source: str
+    fold: int
+    signals: np.ndarray
+    relevant: np.ndarray
+    evidence: int
+
+
+class Recorder:
+    @hookimpl
+    def stare_rank(self, candidates: Candidates) -> None:
+        signals = candidates.signals
+        gates = [1] * len(ALWAYS) + [signals["dialogue"].mean()] * len(IN_DIALOGUE)
+        self.signals = np.stack([signals[name] for name in NAMES], axis=1) * gates
+        self.ids = [record.id for record in candidates.records]
+
+
+def notes() -> Iterator[Chat]:
+    for number, (texts, asked) in enumerate(questions()):
+        turns = [{"id": str(i), "text": text, "at": "2026-03-02"} for i, text in enumerate(texts)]
+        found = [{"question": text, "evidence": [str(i)]} for i, text in asked.items()]
+        yield Chat(f"notes-{number}", turns, found)
+
+
+def examples(source: str, found: list[Chat], folder: Path) -> Iterator[Example]:
+    for index, chat in enumerate(found):
+        recorder, config = Recorder(), Config(supersede=False)
+        with open_at_last_turn(folder, chat, plugins=[recorder], config=config) as store:
+            memory = store.namespace(chat.name)
+            if not memory.count():
+                memory.remember_many(chat.turns)
+            for question in chat.questions:
+                memory.recall(question["question"], mode="exact")
+                evidence = question["evidence"]
+                relevant = np.isin(recorder.ids, evidence)
+                yield Example(source, index % FOLDS, recorder.signals, relevant, len(evidence))
+
+
+def fit(chosen: list[Example], used: np.ndarray) -> np.ndarray:
+    """A softmax over each question's candidates, in which every source counts the same."""
+    chosen = [example for example in chosen if example.relevant.any()]
+    sources = [example.source for example in chosen]
+    weight = np.array([e.relevant.sum() / e.evidence / sources.count(e.source) for e in chosen])
+    signals = np.concatenate([example.signals for example in chosen]) * used
+    spread = signals.std(axis=0) + 1e-6
+    signals /= spread
+    owner = np.repeat(np.arange(len(chosen)), [len(example.relevant) for example in chosen])
+    wanted = (
+        np.concatenate([e.relevant / e.relevant.sum() for e in chosen]) * weight[owner] @ signals
+    )
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = np.exp(signals @ values)
+        totals = np.bincount(owner, odds)
+        slope = odds * (weight / totals)[owner] @ signals - wanted + 2 * PENALTY * values
+        return weight @ np.log(totals) - wanted @ values + PENALTY * values @ values, slope
+
+    return minimize(loss, np.zeros(len(NAMES)), jac=True, method="L-BFGS-B").x / spread
+
+
+def cross_validate(label: str, found: list[Example], used: np.ndarray) -> None:
+    results: dict[str, list[list[float]]] = {}
+    for fold in range(FOLDS):
+        values = fit([example for example in found if example.fold != fold], used)
+        for example in (example for example in found if example.fold == fold):
+            ranked = example.relevant[np.argsort(-example.signals @ values)]
+            recalls = [ranked[:k].sum() / example.evidence for k in (5, 10)]
+            reciprocal = ranked.any() / (1 + ranked.argmax())
+            results.setdefault(example.source, []).append([*recalls, reciprocal])
+    figures = (f"{name} {np.mean(rows, axis=0).round(3)}" for name, rows in results.items())
+    print(f"{label:26}", *figures)
+
+
+def main(paths: list[Path], folder: Path, *, ablate: bool) -> None:
+    sources = {path.name.split(".")[0]: chats(path) for path in paths} | {"notes": list(notes())}
+    found = [e for source, some in sources.items() for e in examples(source, some, folder)]
+    everything = np.ones(len(NAMES), bool)
+    cross_validate("recall@5, recall@10, MRR", found, everything)
+    for name in dict.fromkeys(NAMES) if ablate else ():
+        cross_validate(f"without {name}", found, name != NAMES)
+    values = fit(found, everything).round(2).tolist()
+    weights = {
+        "always": dict(zip(ALWAYS, values, strict=False)),
+        "in_dialogue": dict(zip(IN_DIALOGUE, values[len(ALWAYS) :], strict=True)),
+    }
+    (WEIGHTS / "relevance.json").write_text(json.dumps(weights, indent=2) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("chats", type=Path, nargs="+", help="chats with questions and evidence")
+    parser.add_argument("--ablate", action="store_true", help="also leave out each signal in turn")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(options.chats, Path(scratch), ablate=options.ablate)
