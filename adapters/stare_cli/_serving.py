@@ -26,9 +26,6 @@ def ui(
 def mcp(ctx: typer.Context) -> None:
     """Serve a user's memory to an agent, as an MCP server over stdio."""
     with open_namespace(ctx, create=True, needs_models=True) as memory:
-        from stare_memory import needs_extra
-
-        with needs_extra("mcp"):
-            from stare_mcp import serve
+        from stare_mcp import serve
 
         serve(memory)

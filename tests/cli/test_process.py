@@ -1,9 +1,12 @@
 """What shows only in a process of its own."""
 
+import json
 import os
 import re
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import get_args
 
@@ -43,3 +46,29 @@ def test_offline_without_models_a_write_fails_at_once_and_doctor_says_why(tmp_pa
         assert result.returncode == 1
         assert "stare models download" in result.stdout + result.stderr
         assert "Traceback" not in result.stderr
+
+
+def test_ui_serves_the_page(store, folder):
+    command = ["--store", folder, "ui", "--port", "0", "--no-browser"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "stare_cli", *command], stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            port = re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1]
+            with closing(HTTPConnection("127.0.0.1", int(port))) as connection:
+                connection.request("GET", "/")
+                assert connection.getresponse().status == 200
+        finally:
+            server.terminate()
+
+
+def test_mcp_answers_on_standard_output_and_prints_nothing_else(folder):
+    client = {"name": "test", "version": "1"}
+    params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    hello = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
+    command = [sys.executable, "-m", "stare_cli", "--store", folder, "--user", "ann", "mcp"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as server:
+        print(hello, file=server.stdin, flush=True)
+        assert json.loads(server.stdout.readline())["result"]["serverInfo"]["name"]
+    assert server.returncode == 0

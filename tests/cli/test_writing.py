@@ -71,6 +71,12 @@ def test_a_mistyped_user_does_not_empty_a_backup(stare, moved, tmp_path):
     assert file.read_text() == "kept"
 
 
+def test_an_export_does_not_replace_a_link(stare, moved, tmp_path):
+    (link := tmp_path / "link").symlink_to(tmp_path / "elsewhere")
+    assert "Name a file" in stare("export", link, code=1).stderr
+    assert link.is_symlink()
+
+
 def test_an_ambiguous_date_stops_until_the_option_is_given(stare, ann, tmp_path):
     (file := tmp_path / "notes.csv").write_text("text,date\nIt rained.,\nWe had soup.,01/02/2024\n")
     error = stare("import", file, code=1).stderr

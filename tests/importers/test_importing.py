@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, datetime
 
 import pytest
@@ -100,6 +101,14 @@ def test_an_export_is_recognised_and_an_old_one_revives_nothing(store, ann, tmp_
     ann.forget(soup.id)
     assert import_file(ann, path) == Imported("stare", skipped=2)
     assert texts(ann) == ["I live in Porto."]
+
+
+def test_an_export_in_a_pipe_is_refused_and_not_taken_for_empty(ann):
+    reading, writing = os.pipe()
+    os.write(writing, b'{"receipts": []}')
+    os.close(writing)
+    with open(reading), pytest.raises(InvalidInputError, match="save it first"):
+        import_file(ann, f"/dev/fd/{reading}")
 
 
 @pytest.mark.parametrize("content", ["", "\n", "[]", '{"results": []}', "text,at\n"])

@@ -47,6 +47,8 @@ def import_file(
     """Add a file's memories in one commit, or none of them. Importing it again adds nothing."""
     contents = read_file(path, format=format, date_order=date_order, repository=repository)
     if contents.format == "stare":
+        if not os.path.isfile(path):
+            raise InvalidInputError(f"{path} is a pipe. An export is read twice; save it first.")
         added = namespace.load(path)
         return Imported("stare", added, skipped=len(contents.items) - added)
     are_tickets = contents.format == "github"
