@@ -115,10 +115,10 @@ def _ask(plugins: Plugins, hook: str, batch: list[Draft]) -> list[Any]:
     """One answer for each draft, whichever shape the hook has."""
     answers: list[Any] = []
     plugins.run(hook, answers.append, drafts=batch)
-    answer = answers[0] if answers else {} if hook == "stare_score" else [None] * len(batch)
-    if isinstance(answer, Mapping):
-        return [{name: values[i] for name, values in answer.items()} for i in range(len(batch))]
-    return list(answer)
+    if hook == "stare_score":
+        scores = answers[0] if answers else {}
+        return [{name: values[i] for name, values in scores.items()} for i in range(len(batch))]
+    return list(answers[0]) if answers else [None] * len(batch)
 
 
 def _agree(first: Any, second: Any) -> bool:

@@ -51,6 +51,16 @@ def test_clear_english_is_never_sent_by_default():
     assert chat.prompts == []
 
 
+def test_a_doubtful_kind_is_sent_unless_the_caller_gave_one(monkeypatch):
+    # Which sentences the local model doubts changes with its weights, so make it doubt them all.
+    monkeypatch.setattr("stare_plugins.chat_model._SURE_OF_KIND", 2)
+    chat = Scripted(kind="procedural")
+    with sandbox(ChatModel(chat), supersede=False) as memory:
+        asked, _ = memory.remember_many([LEEDS, {"text": "I like tea.", "kind": "semantic"}])
+    assert asked.record.kind == "procedural"
+    assert chat.batches == [[{"n": 1, "text": LEEDS}]]
+
+
 def test_unreadable_text_is_classified_scored_and_judged():
     chat = Scripted()
     with sandbox(ChatModel(chat)) as memory:

@@ -52,7 +52,7 @@ function dimensions(scores) {
   );
   const others = Object.entries(scores)
     .filter(([name]) => !Object.hasOwn(DIMENSIONS, name))
-    .map(([name, value]) => h("span", words(name), " ", h("b", value.toFixed(2))));
+    .map(([name, value]) => h("span", words(name), " ", h("b", Number(value.toFixed(2)).toFixed(2))));
   return part("Five dimensions", h("div.dimensions", radar(scores), h("ul", five)), h("p.others", others));
 }
 
