@@ -136,7 +136,8 @@ class SeaweedFS(Server):
             client = self.client()
             if not client.list_buckets().get("Buckets"):
                 client.create_bucket(Bucket=self.bucket)
-            client.put_object(Bucket=self.bucket, Key="ready", Body=b"ready")
+            # Conditional, since those are answered some seconds later than the rest.
+            client.put_object(Bucket=self.bucket, Key=uuid.uuid4().hex, Body=b"!", IfNoneMatch="*")
             return True
         return False
 
@@ -229,3 +230,35 @@ def new_uri(request, tmp_path):
 def uri(request, new_uri):
     """A fresh, empty location on each backend."""
     return new_uri(request.param)
+
+
+@pytest.fixture(scope="module")
+def ray_cluster():
+    """Two workers on loopback, with usage statistics and the dashboard off."""
+    require(modules=["ray"])
+    from huggingface_hub.constants import HF_HOME
+
+    # A short path, since Ray puts Unix sockets in it.
+    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
+        # Without this file Ray asks the clouds' metadata addresses, even with statistics off.
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        patch.setenv("HF_HOME", HF_HOME)
+        patch.setenv("HOME", home)
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        # On every system, this is what keeps Ray from swapping loopback for another address.
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        import ray
+
+        patch.setattr("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)
+        ray.init(
+            address="local",
+            num_cpus=2,
+            include_dashboard=False,
+            object_store_memory=100 * 2**20,
+            _node_ip_address=HOST,
+            _temp_dir=home,
+        )
+        try:
+            yield ray
+        finally:
+            ray.shutdown()

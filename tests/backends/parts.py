@@ -1,5 +1,6 @@
 """What the backend tests share."""
 
+import re
 import traceback
 from pathlib import Path
 
@@ -43,3 +44,14 @@ def everything_in(error):
         return ""
     own = "".join(traceback.format_exception_only(error)) + repr(error)
     return own + everything_in(error.__cause__) + everything_in(error.__context__)
+
+
+def run_sample(containing, replacements):
+    """Run the one sample of docs/backends.md with this text, and return its variables."""
+    page = (Path(__file__).parents[2] / "docs" / "backends.md").read_text()
+    (code,) = [c for c in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if containing in c]
+    for old, new in replacements.items():
+        assert old in code
+        code = code.replace(old, new)
+    exec(code, names := {})
+    return names

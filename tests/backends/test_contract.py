@@ -102,13 +102,13 @@ def test_of_writers_with_one_cursor_exactly_one_wins(backend):
         try:
             backend.append(LOG, rows(id), expected)
         except ConflictError:
-            return []
-        return [id]
+            return None
+        return id
 
     end, winners = START, []
     with ThreadPoolExecutor(2) as pool:
         for turn in range(3):
-            winners += sum(pool.map(write, [f"a{turn}", f"b{turn}"], [end, end]), [])  # noqa: RUF017
+            winners += filter(None, pool.map(write, [f"a{turn}", f"b{turn}"], [end, end]))
             end, ids = read(backend)
             assert ids == winners
             assert len(ids) == turn + 1

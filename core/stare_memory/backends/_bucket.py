@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
-from urllib.parse import urlsplit
 
 import boto3
 import lancedb
@@ -37,6 +36,8 @@ class Bucket:
         self.uri = uri.rstrip("/")
         self._name, self._prefix = parts[1], f"{parts[2]}/".lstrip("/")
         options = {_plain(name): str(value) for name, value in storage_options.items()}
+        if ("access_key_id" in options) != ("secret_access_key" in options):
+            raise InvalidInputError("Give both aws_access_key_id and aws_secret_access_key.")
         self._secrets: set[str | None] = {options.get(name) for name in _CREDENTIALS}
         with self.errors():
             session = boto3.Session(
@@ -106,10 +107,11 @@ class Bucket:
             retries={"mode": "standard", "total_max_attempts": 3},
             max_pool_connections=32,
         )
-        client = session.client("s3", endpoint_url=options.pop("endpoint", None), config=config)
-        if urlsplit(client.meta.endpoint_url).password:
+        endpoint = options.pop("endpoint", None)
+        variables = (os.environ.get(f"AWS_ENDPOINT_URL{end}") for end in ("", "_S3"))
+        if any("@" in url for url in (endpoint, *variables) if url):
             raise InvalidInputError("An S3 endpoint cannot hold credentials.")
-        return client
+        return session.client("s3", endpoint_url=endpoint, config=config)
 
     def _location(self, region: str | None) -> dict[str, str]:
         """Send LanceDB where boto3 goes, though it reads fewer of the AWS settings."""

@@ -121,7 +121,11 @@ class S3Backend:
                 f"The server of {self._bucket.uri} does not honour If-None-Match and If-Match "
                 "on PUT, so it cannot keep writers apart."
             )
-        self._bucket.put(_MARKER, {"format": FORMAT_VERSION}, replacing=None)
+        try:
+            self._bucket.put(_MARKER, {"format": FORMAT_VERSION}, replacing=None)
+        except FAILURES:
+            if self._bucket.get(_MARKER)[0] is None:
+                raise
         return self._bucket.get(_MARKER)[0]
 
     def _head(self, log: str) -> _Head:
