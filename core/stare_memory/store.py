@@ -9,9 +9,9 @@ from . import limits
 from ._engine import checks
 from ._engine.aio import in_thread
 from ._engine.embedding import Embedding
-from ._engine.engine import PURGE, Engine, upkeep
+from ._engine.engine import CLEARED, NAMESPACE, PURGE, Engine, upkeep
 from ._engine.reembedding import Progress, reembed
-from ._engine.space import CLEARED, NAMESPACE, STORE_EMBEDDER, Space
+from ._engine.space import STORE_EMBEDDER, Space
 from .config import Config
 from .embedders import Embedder, EmbedderChoice
 from .errors import InvalidInputError, LimitError

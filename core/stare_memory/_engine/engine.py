@@ -18,7 +18,7 @@ from .catalog import Catalog
 from .log import Log
 from .plugins import Plugins
 
-PURGE = "purge:"
+NAMESPACE, CLEARED, PURGE = "namespace:", "cleared:", "purge:"
 
 
 class Engine:
@@ -59,10 +59,7 @@ class Engine:
 
     def purge(self, keys: Iterable[str]) -> None:
         for key in keys:
-            log = self.log(key.removeprefix(PURGE))
-            with log.turn():
-                log.rewrite(WorkingSet.entries, receipts=True)
-                self.catalog.retract([key], unless=partial(_has_garbage, log))
+            self._purge(self.log(key.removeprefix(PURGE)))
         self.catalog.purge()
 
     def purge_due(self) -> None:
@@ -74,6 +71,18 @@ class Engine:
             self._process = None
             self._backend.close()
             self.cache.clear()
+
+    def _purge(self, log: Log) -> None:
+        def was_written_to() -> bool:
+            with log.reading() as state:
+                return state.garbage > 0 or (is_empty and state.count > len(log.working))
+
+        with log.turn():
+            log.rewrite(WorkingSet.entries, receipts=True)
+            with log.reading() as state:
+                is_empty = state.count == len(log.working)
+            prefixes = (PURGE, NAMESPACE, CLEARED) if is_empty else (PURGE,)
+            self.catalog.retract([prefix + log.name for prefix in prefixes], unless=was_written_to)
 
     def _check_open(self) -> None:
         if self._process is None:
@@ -109,8 +118,3 @@ def upkeep() -> Iterator[None]:
         yield
     except StorageError as error:
         warnings.warn(f"Upkeep failed and will be retried: {error}", StoreWarning, stacklevel=3)
-
-
-def _has_garbage(log: Log) -> bool:
-    with log.reading() as state:
-        return state.garbage > 0

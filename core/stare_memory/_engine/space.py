@@ -13,13 +13,13 @@ from .._index.vectors import Vectors
 from .._index.working_set import WorkingSet
 from ..errors import EmbedderMismatchError
 from .embedding import Embedding
-from .engine import PURGE, Engine, upkeep
+from .engine import CLEARED, NAMESPACE, PURGE, Engine, upkeep
 from .log import Log, batched
 from .transaction import Transaction
 
 Result = TypeVar("Result")
 
-NAMESPACE, CLEARED, STORE_EMBEDDER = "namespace:", "cleared:", "embedder"
+STORE_EMBEDDER = "embedder"
 OWN_VECTORS = "own_vectors"
 
 _GARBAGE_ALLOWED = 512

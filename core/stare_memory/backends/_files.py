@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,26 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename durably, or not at all."""
+    source.rename(target)
+    try:
+        sync(target.parent)
+    except BaseException:
+        target.rename(source)
+        raise
+
+
+def remove(*paths: Path) -> None:
+    """Durably, so that a power cut does not bring back what was purged."""
+    for path in filter(Path.exists, paths):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+        sync(path.parent)
 
 
 @contextmanager

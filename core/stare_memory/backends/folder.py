@@ -49,7 +49,8 @@ class FolderBackend:
                 if not create:
                     raise NotFoundError(f"There is no store at {self._root}.")
                 self._create(marker)
-            check_format(json.loads(marker.read_bytes()).get("format"), str(self._root))
+            about = json.loads(marker.read_bytes())
+            check_format(about.get("format") if isinstance(about, dict) else about, str(self._root))
             for name in ("logs", "locks"):
                 (self._root / name).mkdir(mode=0o700, exist_ok=True)
 
@@ -93,6 +94,7 @@ class FolderBackend:
 
     def _create(self, marker: Path) -> None:
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self._root / "logs").mkdir(mode=0o700, exist_ok=True)
         draft = marker.with_name(f".{uuid.uuid4().hex}")
         draft.write_text(json.dumps({"format": FORMAT_VERSION}))
         _files.sync(draft)
@@ -166,24 +168,22 @@ class FolderBackend:
         home = self._root / "logs" / log
         epoch = f"{int(self._epoch(log)[:10] or 0) + 1:010d}-{uuid.uuid4().hex}"
         draft = self._folder(log, f"draft-{epoch}")
+        trash = home.with_name(f"trash-{log}")
+        _files.remove(trash)
         home.mkdir(exist_ok=True)
         try:
-            count = self._build(draft, batches)
+            if count := self._build(draft, batches):
+                _files.sync(home.parent)
+                _files.move(draft, self._folder(log, epoch))
+            else:
+                _files.move(home, trash)
         except BaseException:
             shutil.rmtree(draft, ignore_errors=True)
             raise
         if not count:
-            trash = home.with_name(f"trash-{log}")
-            shutil.rmtree(trash, ignore_errors=True)
-            home.rename(trash)
-            _files.sync(home.parent)
-            shutil.rmtree(trash)
+            _files.remove(trash)
             return Cursor()
-        current = draft.rename(self._folder(log, epoch))
-        for folder in (home, home.parent):
-            _files.sync(folder)
-        for other in set(home.iterdir()) - {current}:
-            shutil.rmtree(other)
+        _files.remove(*set(home.iterdir()) - {self._folder(log, epoch)})
         return Cursor(epoch, count)
 
     def _build(self, folder: Path, batches: Iterable[pa.Table]) -> int:
