@@ -16,6 +16,8 @@ from ._documents import Filter, document_of, where_of
 
 Scored = list[tuple[Document, float]]
 
+_SENT_BY_LANGCHAIN = ("batch_size", "current_time")
+
 
 class StareVectorStore(VectorStore):
     """A vector store that ranks by STARE and retires replaced facts. Scores are cosines."""
@@ -64,6 +66,8 @@ class StareVectorStore(VectorStore):
         embeddings: Sequence[Sequence[float]] | None = None,
         **kwargs: Any,
     ) -> list[str]:
+        if unknown := sorted(kwargs.keys() - _SENT_BY_LANGCHAIN):
+            raise InvalidInputError(f"Unknown options {unknown}. Use metadatas, ids or embeddings.")
         if isinstance(texts, str):
             raise WrongTypeError("texts must be a list of texts, not one str.")
         texts = list(texts)
@@ -76,6 +80,20 @@ class StareVectorStore(VectorStore):
                 Text(text, {} if data is None else data, id, vector)
                 for text, data, id, vector in rows
             ]
+        )
+
+    def add_documents(
+        self, documents: Iterable[Document], ids: Sequence[str | None] | None = None, **kwargs: Any
+    ) -> list[str]:
+        documents = list(documents)
+        if strays := [type(item).__name__ for item in documents if not isinstance(item, Document)]:
+            raise WrongTypeError(f"Each of documents must be a Document, not {strays[0]}.")
+        given = _aligned("ids", ids or None, len(documents))
+        return self.add_texts(
+            [document.page_content for document in documents],
+            [document.metadata for document in documents],
+            [doc.id if id is None else id for doc, id in zip(documents, given, strict=True)],
+            **kwargs,
         )
 
     def add_embeddings(

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from llama_index.core.base.llms.types import ChatMessage
-from llama_index.core.memory import BaseMemoryBlock, Memory
+from llama_index.core.memory import BaseMemoryBlock, InsertMethod, Memory
 from pydantic import PrivateAttr
 
 from stare_memory import InvalidInputError, Namespace, adapting
 from stare_memory.adapting import Capture, Chat, Naming, OnError, Shared, Turn, Users, shortened
 
-from ._turns import newest_step, turns_of
+from ._turns import turns_of
+from ._workflow import drops_system_message, newest_step
 
 
 class StareMemoryBlock(BaseMemoryBlock[str]):
@@ -133,6 +134,11 @@ class StareMemory(Memory):
     def __getstate__(self) -> NoReturn:
         # The inherited one strips the live object of whatever it cannot pickle.
         self._stare_block().__getstate__()
+
+    def _insert_memory_content(self, *args: Any, **kwargs: Any) -> list[ChatMessage]:
+        method = InsertMethod.USER if drops_system_message() else self.insert_method
+        inserter = self.model_copy(update={"insert_method": method})
+        return Memory._insert_memory_content(inserter, *args, **kwargs)
 
     def _capture(self, turns: list[Turn], **how: Any) -> None:
         block = self._stare_block()

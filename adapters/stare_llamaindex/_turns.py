@@ -1,14 +1,11 @@
-"""Chat messages, and an agent's steps in progress, as turns."""
+"""Chat messages as turns."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
 
-from llama_index.core.agent.react.types import BaseReasoningStep
 from llama_index.core.base.llms.types import ChatMessage, MessageRole, TextBlock, ToolCallBlock
-from llama_index.core.workflow import Context
-from llama_index.core.workflow.errors import WorkflowRuntimeError
 
 from stare_memory.adapting import Turn
 
@@ -22,19 +19,6 @@ _INSTRUCTIONS = (MessageRole.SYSTEM, MessageRole.DEVELOPER)
 
 def turns_of(messages: Iterable[ChatMessage]) -> list[Turn]:
     return [_turn(message) for message in messages if message.role not in _INSTRUCTIONS]
-
-
-async def newest_step() -> list[Turn]:
-    """Agents keep a tool loop out of the memory until it ends, so it is read from the workflow."""
-    try:
-        store = Context.get_step_context().store
-    except WorkflowRuntimeError:
-        return []
-    messages = await store.get("scratchpad", default=[])
-    reasoning = await store.get("current_reasoning", default=[])
-    texts = [_turn(m).text for m in messages[-2:] if isinstance(m, ChatMessage)]
-    texts += [step.get_content() for step in reasoning[-2:] if isinstance(step, BaseReasoningStep)]
-    return [Turn("tool", text) for text in texts]
 
 
 def _turn(message: ChatMessage) -> Turn:

@@ -11,7 +11,7 @@ import stare_langchain
 import stare_llamaindex
 from tests.adapters.scripted import LlamaMiniLM
 
-PAGES = {name: text for name, text in topics.items() if len(text) < 2000}
+PAGES = {name: text for name, text in topics.items() if len(text) < 2500}
 QUERY = "How does the assert statement work?"
 
 

@@ -96,9 +96,10 @@ def test_filters_apply_before_top_k(vectors):
 def test_ids_are_kept_and_deleted_exactly(vectors):
     assert vectors.delete(["early"]) and vectors.delete([]) and vectors.add_texts([]) == []
     ids = vectors.add_texts((text for text in [LEEDS] * 4), ids=["baker's", '12"', None, None])
-    ids += vectors.add_texts([""])
+    ids += vectors.add_documents([Document("", id="blank")], ids=None)
     vectors.delete(ids[:3])
-    assert [doc.id for doc in vectors.get_by_ids(ids)] == ids[3:] and len(set(ids)) == 5
+    assert [doc.id for doc in vectors.get_by_ids(ids)] == ids[3:] == [ids[3], "blank"]
+    assert len(set(ids)) == 5
 
 
 def test_documents_mode_agrees_with_a_plain_store():
@@ -158,6 +159,8 @@ def test_with_a_namespace_it_shares_the_users_memories(ann):
     ("call", "error", "cause"),
     [
         (lambda v: v.delete(), InvalidInputError, "ids or a filter"),
+        (lambda v: v.add_texts(["a"], metadata=[{}]), InvalidInputError, "metadata"),
+        (lambda v: v.add_documents(["a"]), WrongTypeError, "Document"),
         (lambda v: v.add_texts("text"), WrongTypeError, "list"),
         (lambda v: v.add_texts(["a", 3]), WrongTypeError, "text"),
         (lambda v: v.add_texts(["a", "b"], ids=["1"]), InvalidInputError, "1 ids for 2"),

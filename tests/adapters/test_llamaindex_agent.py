@@ -1,6 +1,12 @@
 import pytest
 from langchain.agents import create_agent
-from llama_index.core.agent.workflow import AgentStream, FunctionAgent, ReActAgent
+from llama_index.core.agent.workflow import (
+    AgentStream,
+    AgentWorkflow,
+    CodeActAgent,
+    FunctionAgent,
+    ReActAgent,
+)
 from llama_index.core.chat_engine import ContextChatEngine, SimpleChatEngine
 from llama_index.core.llms import ChatMessage, ImageBlock, TextBlock
 from llama_index.core.memory import InsertMethod, Memory
@@ -101,12 +107,21 @@ async def test_a_tool_loop_recalls_on_its_step_and_keeps_only_the_reply(ann, age
     )
     request = "Look into the ticket on the slow checkout page."
     await agent(llm=model.llm, tools=[restart]).run(request, memory=memory)
-    assert [lesson in str(prompt) for prompt in model.prompts] == [False, True], model.system
+    assert [lesson in str(prompt) for prompt in model.prompts] == [False, True]
     said = ann.list({"episode": memory.session_id})
     assert [(r.role, r.text) for r in said] == [
         ("user", request),
         ("assistant", "It did not help."),
     ]
+
+
+async def test_a_code_agent_in_a_team_sees_memories_and_its_results_are_not_the_users(ann):
+    ann.remember(LEEDS)
+    model = ScriptedLlama("<execute>print(1)</execute>")
+    coder = CodeActAgent(code_execute_fn=lambda code: PORTO, llm=model.llm)
+    await AgentWorkflow([coder]).run(WHERE, memory=StareMemory.from_defaults(ann))
+    assert LEEDS in str(model.prompts[0]) and PORTO in str(model.prompts[1])
+    assert texts(ann) == [LEEDS, WHERE]
 
 
 def test_chat_engines_recall_and_capture(store, ann):

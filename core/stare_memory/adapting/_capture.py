@@ -132,9 +132,11 @@ class _Words:
         """Whether a message is the sequel that the one before awaits, or is new after it."""
         ledger, marks = self._ledger, self._marks_before(index)
         awaited = {mark[0] for mark in marks if not ledger.has("followed", mark)}
+        if "id" in awaited or {"text", "path"} <= awaited:
+            return True
         # The same words may await a sequel in another thread, so they only widen the comparison.
         length = _LONGEST_RUN if "text" in awaited else 2
-        return bool(awaited - {"text"}) or not ledger.has(*self._run(index, length))
+        return not ledger.has(*self._run(index, length))
 
     def hear(self, index: int) -> dict[str, Any]:
         ledger, turn, place = self._ledger, self._turns[index], self._places[index]

@@ -104,10 +104,10 @@ class Chat:
 def shortened(memories: str, tokens: int) -> str:
     """Recalled text without its last entries, by at least this many tokens."""
     *lines, closing = memories.splitlines() or [""]
-    while lines and tokens > 0:
+    while lines and (tokens > 0 or not lines[-1].startswith(_ENTRY)):
         # An undercount, since the caller's tokenizer is not known.
         tokens -= len(lines.pop().split())
-    return "\n".join([*lines, closing]) if any(line.startswith(_ENTRY) for line in lines) else ""
+    return "\n".join([*lines, closing]) if lines else ""
 
 
 def _ends(text: str, length: int = _QUERY_CHARACTERS) -> str:
