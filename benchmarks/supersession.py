@@ -39,7 +39,7 @@ def cases(found: list[Row], *, show: bool) -> None:
     print(
         f"precision {counts['right'] / (counts['right'] + counts['wrong']):.3f}, "
         f"recall {counts['right'] / counts['due']:.3f} ({counts['due']} to retire); current "
-        f"answer first {counts['first'] / counts['questions']:.3f} ({counts['questions']} questions)"
+        f"answer first {counts['first'] / counts['questions']:.3f} of {counts['questions']}"
     )
 
 

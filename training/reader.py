@@ -48,7 +48,7 @@ def main() -> None:
     model.fit(
         *as_tensors(examples),
         loss,
-        epochs=4,
+        epochs=3,
         rate=5e-4,
         head_rate=1e-2,
         batch_size=24,

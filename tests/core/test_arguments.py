@@ -3,7 +3,14 @@ import sys
 
 import pytest
 
-from stare_memory import InvalidInputError, MemoryStore, MissingExtraError, needs_extra
+from stare_memory import (
+    InvalidInputError,
+    MemoryStore,
+    MissingExtraError,
+    PluginError,
+    hookimpl,
+    needs_extra,
+)
 
 
 @pytest.mark.parametrize(
@@ -77,3 +84,36 @@ memory.recall("Where do I live?", rerank=True)
 print(*sorted({"torch", "langchain_core", "llama_index", "lancedb"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "\n"
+
+
+def test_plugins_run_in_turn_and_never_see_a_skipped_text():
+    seen = []
+
+    class Watcher:
+        @hookimpl
+        def stare_prepare(self, drafts):
+            seen.extend(draft.text for draft in drafts)
+
+    class Skipper:
+        @hookimpl(tryfirst=True)
+        def stare_prepare(self, drafts):
+            return [None if "secret" in draft.text else draft.text for draft in drafts]
+
+    memory = MemoryStore("memory://", plugins=[Watcher, Skipper]).namespace("ann")
+    assert [write.outcome for write in memory.remember_many(["secret", "hi"])] == [
+        "skipped",
+        "added",
+    ]
+    assert seen == ["hi"]
+
+
+def test_a_plugin_that_opens_the_wrong_thing_is_named():
+    class Toy:
+        @hookimpl
+        def stare_backend(self):
+            return "a backend"
+
+    with pytest.raises(PluginError, match=r"Toy.*Backend"):
+        MemoryStore("toy://", plugins=[Toy])
+    with pytest.raises(InvalidInputError, match="list of plugins"):
+        MemoryStore("memory://", plugins=Toy())

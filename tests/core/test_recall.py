@@ -39,7 +39,7 @@ def test_relevance_leads_a_specific_question(day):
 
     assert hits[0].record.text == TRIVIA[0]
     assert not any("reinforcement" in hit.why for hit in hits)
-    assert day.recall("my kitchen things", mode="topic")[0].why["reinforcement"] > 0
+    assert day.recall("my mugs", mode="topic")[0].why["reinforcement"] > 0
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,8 @@ def incident(day):
         "fix": "Raised max_conns to 50 in db.toml.",
         "aside": "The office plants were watered.",
     }
-    day.remember_many({"id": id, "text": text, "kind": "episodic"} for id, text in said.items())
+    for id, text in said.items():
+        day.remember(text, id=id, kind="episodic", supersede=False)
     day.link_many([("symptom", "caused_by", "cause"), ("fix", "fixes", "cause")])
     day.link("symptom", "related", "aside")
     return day
@@ -125,6 +126,13 @@ def test_causal_recall_walks_from_a_symptom_to_its_fix(incident):
         Link("fix", "fixes", "cause"),
     )
     assert hits["aside"].path == ()
+
+
+def test_a_walk_passes_through_a_superseded_cause(incident):
+    incident.supersede("cause", by="fix")
+    hits = incident.recall("checkout timeouts", mode="causal")
+    assert (hits[0].record.id, len(hits[0].path)) == ("fix", 2)
+    assert "cause" not in {hit.record.id for hit in hits}
 
 
 def test_auto_mode_brings_a_strong_hits_fix_along(incident):

@@ -5,13 +5,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pluggy
 
 from .. import hookspecs
+from ..backends import Backend
 from ..errors import ModelError, PluginError, StareError
+from ..models import Encoder
+from . import checks
 
 Item = TypeVar("Item")
 
@@ -38,7 +41,11 @@ class Plugins:
             if point.name not in disabled:
                 with _blame(point.name, "loading"):
                     self._register(point.load(), point.name)
+        if not isinstance(extra, Iterable) or isinstance(extra, str):
+            raise checks.wrong_type("plugins", "a list of plugins", extra)
         for plugin in extra:
+            if self._manager.is_registered(plugin):
+                continue
             name = getattr(plugin, "__name__", type(plugin).__name__)
             while self._manager.has_plugin(name):
                 name += "+"
@@ -53,7 +60,7 @@ class Plugins:
 
     def run(self, hook: str, use: Callable[[Any], object], **arguments: Any) -> None:
         """Pass each plugin's answer to `use`, whose errors count as that plugin's."""
-        for implementation in getattr(self._manager.hook, hook).get_hookimpls():
+        for implementation in self._in_turn(hook):
             with _blame(implementation.plugin_name, hook):
                 answer = implementation.function(*(arguments[n] for n in implementation.argnames))
                 if answer is not None:
@@ -61,10 +68,12 @@ class Plugins:
 
     def answers(self, hook: str, **arguments: Any) -> Iterator[Any]:
         """For hooks that open things, whose own `StareError`s are the caller's to see."""
-        for implementation in reversed(getattr(self._manager.hook, hook).get_hookimpls()):
+        for implementation in reversed(self._in_turn(hook)):
             with _blame(implementation.plugin_name, hook, passing=StareError):
                 answer = implementation.function(*(arguments[n] for n in implementation.argnames))
             if answer is not None:
+                with _blame(implementation.plugin_name, hook):
+                    _CHECKS[hook](answer)
                 yield answer
 
     def each(self, hook: str, use: Callable[[Item, Any], object], **batch: Sequence[Item]) -> None:
@@ -78,6 +87,10 @@ class Plugins:
 
         if items:
             self.run(hook, use_all, **batch)
+
+    def _in_turn(self, hook: str) -> list[pluggy.HookImpl]:
+        implementations = getattr(self._manager.hook, hook).get_hookimpls()
+        return sorted(implementations, key=lambda found: found.trylast - found.tryfirst)
 
     def _register(self, plugin: Any, name: str) -> None:
         if inspect.isclass(plugin):
@@ -114,6 +127,12 @@ def instance(answer: object, wanted: type[Item]) -> Item:
     if not isinstance(answer, wanted):
         raise TypeError(f"it returned {type(answer).__name__} where {wanted.__name__} was expected")
     return answer
+
+
+_CHECKS: dict[str, Callable[[Any], object]] = {
+    "stare_backend": lambda answer: instance(answer, cast(Any, Backend)),
+    "stare_models": lambda answer: [instance(model, Encoder) for model in answer],
+}
 
 
 @contextmanager

@@ -25,6 +25,10 @@ class Scope(NamedTuple):
     replaced: Mask
     """Never returned, but a query that matches one of these finds what replaced it."""
 
+    @property
+    def either(self) -> Mask:
+        return self.visible | self.replaced
+
 
 def scope_of(snapshot: Snapshot, request: Request) -> Scope:
     columns, past = snapshot.columns, request.query.past
@@ -57,7 +61,8 @@ def nominate(
             wordiest[top(words.scores[wordiest], _SEEDS)],
         ]
     )
-    found = [nearest, wordiest, window(snapshot, seeds).ravel()]
+    nearby = window(snapshot, seeds).ravel()
+    found = [nearest, wordiest, nearby[visible[nearby]]]
 
     def closeness(positions: Positions) -> Any:
         return np.maximum(meaning.rough[positions], -1) + words.scores[positions]
@@ -79,15 +84,14 @@ def nominate(
     if query.mode == "topic":
         found.append(best(visible & sharing_entities(state, seeds), closeness))
     if query.mode in ("topic", "causal"):
-        connected = best(visible & (state.references.degrees.values > 0), closeness)
+        connected = best(scope.either & (state.references.degrees.values > 0), closeness)
         found += [connected, np.array([other for _, other in linked(state, connected)], int)]
     if request.weights:
         found.append(best(visible, lambda p: sum(weighted(snapshot, request, p).values())))
-    positions = np.concatenate(found)
-    positions = positions[(positions >= 0) & visible[positions]]
     if query.mode != "priority" and scope.replaced.any():
-        positions = np.concatenate([positions, best(scope.replaced, closeness, _SEEDS)])
-    return np.unique(positions)
+        found.append(best(scope.replaced, closeness, _SEEDS))
+    positions = np.unique(np.concatenate(found))
+    return positions[(positions >= 0) & (visible[positions] | scope.replaced[positions])]
 
 
 def weighted(snapshot: Snapshot, request: Request, positions: Positions) -> dict[str, Floats]:

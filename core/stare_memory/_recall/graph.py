@@ -15,10 +15,10 @@ Path = tuple[Link, ...]
 
 _LONGEST_WALK = 4
 _MOST_REACHED = 32
-_DAMPING = 0.6
+_DAMPING = 0.75
 
 
-def causal_walk(state: WorkingSet, start: int, visible: Mask) -> Iterator[tuple[int, Path]]:
+def causal_walk(state: WorkingSet, start: int, reachable: Mask) -> Iterator[tuple[int, Path]]:
     """From a symptom onwards: to its cause, to what followed, and to the fix of any of them."""
     links, seen = state.references.links, {start}
     frontier: list[tuple[str, Path]] = [(state.value(start, "id"), ())]
@@ -28,7 +28,7 @@ def causal_walk(state: WorkingSet, start: int, visible: Mask) -> Iterator[tuple[
             if link.relation == "related" or origin != id or len(seen) > _MOST_REACHED:
                 continue
             position = state.position_of.get(onward)
-            if position is not None and position not in seen and visible[position]:
+            if position is not None and position not in seen and reachable[position]:
                 seen.add(position)
                 frontier.append((onward, (*path, link)))
                 yield position, (*path, link)
@@ -74,4 +74,4 @@ def centrality(state: WorkingSet, positions: Positions, seeds: Floats) -> Floats
         graph, _DAMPING, weight_fn=float, personalization=dict(enumerate(seeds.tolist()))
     )
     values = np.array([ranks[index] for index in range(len(positions))])
-    return np.asarray(values / values.max())
+    return np.sqrt(values / values.max())

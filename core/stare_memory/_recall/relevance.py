@@ -118,7 +118,7 @@ class Words:
         return np.einsum("t,t...->...", rarities, counts / (counts + saturation))
 
     def by_group(self, groups: Positions, wanted: Positions) -> Floats:
-        """The score of whole groups of rows, such as episodes, with each term's rarity among them."""
+        """The score of whole groups of rows, such as episodes, by each term's rarity in them."""
         size = int(groups.max(initial=0)) + 1
         scores, most = np.zeros(size), 1e-9
         for term in self.terms:

@@ -52,7 +52,7 @@ class _Search:
         ranking = self._in_order(positions, shares)
         if mode == "causal" or request.brings_fixes:
             ranking = with_links(
-                self.snapshot.state, self.visible, ranking, leading=mode == "causal"
+                self.snapshot.state, self.scope.either, ranking, leading=mode == "causal"
             )
         if mode in ("topic", "mood"):
             ranking = varied(self.snapshot.state, ranking, request.k)

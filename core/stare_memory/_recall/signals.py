@@ -70,19 +70,13 @@ class Signals(Mapping[str, Floats]):
         scores = self._words.by_group(episodes, episodes[self._positions])
         return np.where(self._in_episode, scores, self["words"])
 
-    def measure_previous_meaning(self) -> Floats:
-        return self._nearby_meaning[1]
-
-    def measure_next_meaning(self) -> Floats:
-        return self._nearby_meaning[3]
-
     def measure_window_meaning(self) -> Floats:
         return np.asarray(self._nearby_meaning.max(axis=0))
 
     def measure_answers_question(self) -> Floats:
         previous = self._window[1]
         asked = self._columns.flag("asks")[previous] & (previous >= 0)
-        return asked * np.maximum(self["previous_meaning"], 0)
+        return asked * np.maximum(self._nearby_meaning[1], 0)
 
     def measure_opens_episode(self) -> Floats:
         return (self._in_episode & (self._window[0] < 0)).astype(float)
@@ -109,17 +103,11 @@ class Signals(Mapping[str, Floats]):
         lengths = self._snapshot.state.postings.lengths.values[self._positions]
         return np.clip(np.log((lengths + 1) / (self._words.usual_length + 1)), -2, 1)
 
-    def measure_claim(self) -> Floats:
-        return self._columns.has("claims")[self._positions].astype(float)
-
     def measure_procedure(self) -> Floats:
         return self._columns.coded("kind").equals("procedural", self._positions).astype(float)
 
     def measure_standing(self) -> Floats:
         return self._columns.coded("drawer").equals("durable", self._positions).astype(float)
-
-    def measure_document(self) -> Floats:
-        return self._columns.coded("kind").equals("document", self._positions).astype(float)
 
     def measure_open_commitment(self) -> Floats:
         return self._snapshot.open_commitments()[self._positions].astype(float)

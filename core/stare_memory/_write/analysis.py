@@ -59,6 +59,7 @@ def _prepare(engine: Engine, drafts: Sequence[Draft]) -> None:
                 draft.skipped = True
             elif text != draft.text:
                 draft.text = checks.text("The text", text)
+        remaining[:] = [draft for draft in remaining if not draft.skipped]
 
     if remaining:
         engine.plugins.run("stare_prepare", use, drafts=remaining)

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import pyarrow as pa
 
@@ -50,6 +50,7 @@ class Changes(NamedTuple):
     batches: Iterable[pa.Table] = ()
 
 
+@runtime_checkable
 class Backend(Protocol):
     """Log names are `CATALOG` or lowercase hex. A log that does not exist reads as `Cursor()`.
 
