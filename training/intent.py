@@ -3,19 +3,20 @@
 import numpy as np
 from safetensors.numpy import save_file
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import KFold, cross_val_score
 
 from stare_memory.models import MINILM_WIDTH
 from stare_plugins.intent import MODES, WORD_BUCKETS, features
 from stare_plugins.models import WEIGHTS
 
-from .corpus import queries
+from .corpus import queries, questions
 
 VECTOR_SCALE = 3
 
 
 def main() -> None:
-    examples = list(queries())
+    specific = [(text, "exact") for _, asked in questions() for text in asked.values()]
+    examples = [*queries(), *specific]
     inputs = np.zeros((len(examples), MINILM_WIDTH + WORD_BUCKETS), np.float32)
     for row, (text, _) in zip(inputs, examples, strict=True):
         vector, buckets = features(text)
@@ -24,7 +25,8 @@ def main() -> None:
     labels = [MODES.index(mode) for _, mode in examples]
     # No intercept: the start-of-text word is in every query and serves as one.
     model = LogisticRegression(C=5, fit_intercept=False, max_iter=500)
-    print(f"cross-validated accuracy {cross_val_score(model, inputs, labels).mean():.3f}")
+    folds = KFold(shuffle=True, random_state=0)
+    print(f"cross-validated accuracy {cross_val_score(model, inputs, labels, cv=folds).mean():.3f}")
     table = model.fit(inputs, labels).coef_.T.copy()
     table[:MINILM_WIDTH] *= VECTOR_SCALE
     save_file({"table": table.astype(np.float16)}, WEIGHTS / "intent.safetensors")

@@ -15,6 +15,9 @@ from numpy.typing import NDArray
 
 from ..errors import ModelError
 
+# Read when onnxruntime is imported. Its telemetry thread also hangs a forked worker's exit.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 Input = str | tuple[str, str]
 
 _GRAPH_VERSION = 1
