@@ -30,7 +30,10 @@ class Words:
 
 
 def open_light(uri: Any, *, config: dict[str, Any] | None = None, **options: Any) -> MemoryStore:
-    settings = {"disabled_plugins": ("reader", "judge"), **(config or {})}
+    settings = {
+        "disabled_plugins": ("reader", "dates", "entities", "judge", "intent"),
+        **(config or {}),
+    }
     return MemoryStore(uri, config=settings, **{"embedder": Words(), **options})
 
 

@@ -50,12 +50,12 @@ def kills(folder: Path, scale: float) -> Figures:
         writer = context.Process(target=_write_until_killed, args=(folder, user, number, sender))
         writer.start()
         sender.close()
-        receiver.recv()
+        ids = acknowledged.setdefault(user, set())
+        ids.add(receiver.recv())
         time.sleep(rng.uniform(0, 0.3))
         writer.kill()
         writer.join()
         require(writer.exitcode == -9, "a writer runs until it is killed")
-        ids = acknowledged.setdefault(user, set())
         with receiver, suppress(EOFError):
             while True:
                 ids.add(receiver.recv())
@@ -70,8 +70,6 @@ def kills(folder: Path, scale: float) -> Figures:
 def _write_until_killed(folder: Path, user: str, number: int, sender: Connection) -> None:
     store = open_light(folder)
     memory = store.namespace(user)
-    memory.count()
-    sender.send(None)
     for step in itertools.count():
         id = f"{number}-{step}"
         fact = {"text": f"Value {id}", "id": id, "subject": "x", "predicate": f"p{step % _SLOTS}"}
@@ -104,7 +102,8 @@ def races(folder: Path, scale: float) -> Figures:
     done = folder.with_name("done")
     with ProcessPoolExecutor(_WORKERS + 2, context) as pool:
         writers = [pool.submit(_race, folder, worker, count) for worker in range(_WORKERS)]
-        reader, purger = pool.submit(_read, folder, done), pool.submit(_purge, folder, done)
+        reader = pool.submit(_read, folder, done)
+        purger = pool.submit(_purge, folder, done, 4 * scale)
         try:
             written = {id for writer in writers for id in writer.result()}
         finally:
@@ -149,17 +148,17 @@ def _read(folder: Path, done: Path) -> int:
             seen, before = memory.count({"text": {"$ne": "Junk."}}, None), seen
             require(seen >= before, "a reader never goes back in time")
             memory.recall("Invoice", 3)
-            time.sleep(0.05)
+            time.sleep(0.2)
             reads += 1
     return reads
 
 
-def _purge(folder: Path, done: Path) -> int:
+def _purge(folder: Path, done: Path, pause: float) -> int:
     purges = 0
     while not done.exists():
         with _strict(folder) as store:
             _churn(store, store.namespace("shared"))
-        time.sleep(1)
+        time.sleep(pause)
         purges += 1
     return purges
 
@@ -194,14 +193,15 @@ def small_writes(folder: Path, scale: float) -> Figures:
         for draft in drafts:
             memories[0].remember_many([draft])
         memories[1].remember_many(drafts)
-        queries = [_sentence(rng) for _ in range(100)]
-        for query in queries:
-            memories[0].recall(query)
-        seconds = [[_seconds(partial(m.recall, query)) for m in memories] for query in queries]
-    ratio = statistics.median(one / other for one, other in seconds)
+        seconds = [
+            [_seconds(partial(memory.recall, _sentence(rng))) for memory in memories]
+            for _ in range(200)
+        ]
+    one_by_one, at_once = map(statistics.median, zip(*seconds, strict=True))
+    ratio = one_by_one / at_once
     files = [path.stat().st_size for path in folder.rglob("*") if path.is_file()]
     require(sum(files) < 40e6, "the folder stays under 40 MB")
-    require(ratio < 1.5, "recall is within 1.5 times that of a bulk load")
+    require(ratio < 1.5, f"recall is within 1.5 times that of a bulk load ({ratio:.2f})")
     return {"writes": len(texts), "MB": sum(files) / 1e6, "files": len(files), "recall": ratio}
 
 

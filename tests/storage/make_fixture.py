@@ -56,7 +56,10 @@ def contents(store):
 def main():
     target = FIXTURES / f"format-{FORMAT_VERSION}"
     with tempfile.TemporaryDirectory() as scratch:
-        with open_light(scratch, clock=lambda: NOW, plugins=[stare_extract]) as store:
+        config = {"disabled_plugins": ("reader", "judge")}
+        with open_light(
+            scratch, config=config, clock=lambda: NOW, plugins=[stare_extract]
+        ) as store:
             fill(store)
             expected = contents(store)
         shutil.copytree(scratch, target, ignore=shutil.ignore_patterns("locks"))

@@ -140,7 +140,7 @@ ann = store.namespace("ann")
 ann.remember("I live in Leeds.", kind="document")
 ann.recall("Where do I live?")
 if not os.fork():
-    signal.alarm(120)
+    signal.alarm(60)
     try:
         ann.remember("From the inherited store.")
     except ClosedError as error:

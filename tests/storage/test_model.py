@@ -4,9 +4,8 @@ import random
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-import pytest
-
 USERS = (("acme",), ("acme", "ann"), ("acmeann",))
+STEPS = {"memory": 600, "folder": 150, "s3": 60, "postgresql": 120}
 
 
 @dataclass
@@ -170,10 +169,10 @@ class Machine:
         self.check(copy, self.model)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_store_follows_the_model(uri, open_store, clock, tmp_path, seed):
+def test_a_store_follows_the_model(uri, open_store, clock, tmp_path, request):
     only = open_store(uri, config={"cache_bytes": 0})
     open_handle = (lambda: only) if uri == "memory://" else lambda: open_store(uri)
-    machine = Machine(open_handle, clock, tmp_path / "export.jsonl", seed)
-    for _ in range(400 if uri == "memory://" else 80):
+    steps = STEPS[request.node.callspec.params["uri"]]
+    machine = Machine(open_handle, clock, tmp_path / "export.jsonl", seed=steps)
+    for _ in range(steps):
         machine.step()
