@@ -12,7 +12,8 @@ from .claims import asks, assertions
 from .models import READER
 from .reading import Reading, is_readable, read, readings_of, valence
 
-_KINDS: tuple[Kind, ...] = ("episodic", "semantic", "procedural")
+# A rule is offered in every context, so it takes stronger evidence than the other kinds.
+_KIND_PRIORS: dict[Kind, float] = {"episodic": 1, "semantic": 1, "procedural": 0.3}
 _FLAGS = ("commitment", "failure", "correction")
 _NEUTRAL = {"significance": 0.5, "urgency": 0.0, "asymmetry": 0.5, "episodic": 0.5, "valence": 0.0}
 # Low on purpose: the judge rejects a false claim, while a missed one leaves a stale fact.
@@ -58,7 +59,7 @@ def stare_score(drafts: Sequence[Draft]) -> dict[str, list[float]]:
 def _kind(draft: Draft, reading: Reading) -> Kind:
     if not is_readable(reading) or not assertions(draft.text):
         return "episodic"
-    return max(_KINDS, key=lambda kind: reading[f"{kind}_kind"])
+    return max(_KIND_PRIORS, key=lambda kind: _KIND_PRIORS[kind] * reading[f"{kind}_kind"])
 
 
 def _is_claim(draft: Draft, stated: list[str], reading: Reading) -> bool:

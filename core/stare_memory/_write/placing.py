@@ -14,7 +14,6 @@ import numpy as np
 from .._engine.space import Space
 from .._engine.transaction import Transaction
 from .._index.entry import Entry, receipt
-from .._index.vectors import NO_VECTORS
 from ..errors import InvalidInputError
 from ..hooktypes import Draft
 from ..records import Outcome, Record, Write
@@ -91,7 +90,6 @@ class Placer:
         self.engine = space.engine
         self.change = change
         self.now = space.engine.now()
-        self.generation = space.generation()
 
     def place(self, draft: Draft) -> Placed:
         once = draft.once and receipt("once", draft.once)
@@ -132,8 +130,9 @@ class Placer:
             flags=tuple(sorted(draft.flags)),
             corrections=int("correction" in draft.flags and draft.role == "user"),
         )
-        vectors = (NO_VECTORS if v is None else v for v in (draft.vectors, draft.claim_vectors))
-        return Entry(record, self.change.next_arrival(), self.generation, *vectors)
+        assert draft.vectors is not None and draft.claim_vectors is not None
+        arrival = self.change.next_arrival()
+        return Entry(record, arrival, vectors=draft.vectors, claim_vectors=draft.claim_vectors)
 
     def _twin(self, draft: Draft, entry: Entry) -> Entry | None:
         """The record that this one only repeats, word for word."""

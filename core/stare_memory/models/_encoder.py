@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import ctypes
 import hashlib
 import os
 import tempfile
@@ -173,13 +174,12 @@ class Encoder:
 
 
 _encoders: weakref.WeakSet[Encoder] = weakref.WeakSet()
-# A session's threads do not survive a fork, and freeing it would wait for them for ever.
-_inherited_sessions: list[object] = []
 
 
 def _reload_after_fork() -> None:
     for encoder in _encoders:
-        _inherited_sessions.append(encoder._loaded)
+        # A session's threads do not survive a fork, and freeing it, even at exit, waits for them.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(encoder._loaded))
         encoder._lock, encoder._loaded = threading.Lock(), None
 
 
