@@ -9,23 +9,29 @@ import numpy as np
 from stare_memory import Pair, Verdict, hookimpl
 from stare_memory.models import Encoder
 
-from .models import JUDGE, JUDGE_OUTPUTS
+from .models import JUDGE, JUDGE_OUTPUTS, SCREEN
 
 # Retiring a true fact is worse than keeping a stale one, so doubt has the wider band.
-_RETIRE, _DOUBT, _SAME = 0.8, 0.3, 0.9
+_RETIRE, _DOUBT, _SAME = 0.78, 0.3, 0.9
 _WHOLE = 0.6
+_RELATED = 0.04
 
 
 @hookimpl
 def stare_models() -> list[Encoder]:
-    return [JUDGE]
+    return [SCREEN, JUDGE]
 
 
 @hookimpl
-def stare_judge(pairs: Sequence[Pair]) -> list[Verdict | None]:
-    logits = JUDGE([(pair.old, pair.new) for pair in pairs]).astype(float)
-    chances = np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
-    return [_verdict(dict(zip(JUDGE_OUTPUTS, row, strict=True))) for row in chances.tolist()]
+def stare_judge(pairs: Sequence[Pair]) -> list[Verdict]:
+    texts = [(pair.old, pair.new) for pair in pairs]
+    related = 1 / (1 + np.exp(-SCREEN(texts)[:, 0].astype(float)))
+    verdicts = [Verdict("kept", round(1 - p, 3), "They are unrelated.") for p in related.tolist()]
+    if heard := np.flatnonzero(related >= _RELATED).tolist():
+        odds = np.exp(JUDGE([texts[index] for index in heard]).astype(float))
+        for index, row in zip(heard, (odds / odds.sum(axis=1, keepdims=True)).tolist(), strict=True):
+            verdicts[index] = _verdict(dict(zip(JUDGE_OUTPUTS, row, strict=True)))
+    return verdicts
 
 
 def _verdict(chance: dict[str, float]) -> Verdict:

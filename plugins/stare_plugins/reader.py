@@ -17,7 +17,7 @@ _KIND_PRIORS: dict[Kind, float] = {"episodic": 1, "semantic": 1, "procedural": 0
 _FLAGS = ("commitment", "failure", "correction")
 _NEUTRAL = {"significance": 0.5, "urgency": 0.0, "asymmetry": 0.5, "episodic": 0.5, "valence": 0.0}
 # Low on purpose: the judge rejects a false claim, while a missed one leaves a stale fact.
-_CLAIM_BAR = 0.1
+_CLAIM_BAR = 0.05
 _BARE_QUESTION_CHARACTERS = 160
 
 

@@ -55,14 +55,14 @@ def remove(*paths: Path) -> None:
 
 
 @contextmanager
-def synced(table: Path) -> Iterator[None]:
+def synced(table: Path, *, everything: bool = False) -> Iterator[None]:
     """Sync what the block commits to the table, data first. On failure, take the commit back."""
     data, versions = table / "data", table / "_versions"
     before = {folder: set(names_in(folder)) for folder in (data, versions)}
     try:
         yield
         for folder, known in before.items():
-            for name in set(names_in(folder)) - known:
+            for name in set(names_in(folder)) - (set() if everything else known):
                 sync(folder / name)
             if folder.exists():
                 sync(folder)

@@ -30,17 +30,18 @@ _ROWS_PER_FRAGMENT = 1024
 
 
 class _Head(NamedTuple):
-    """An open table, and the newest manifest that it has seen."""
+    """Where a log ended when this was its newest manifest, and whether we synced that commit."""
 
     manifest: tuple[str, int]
     cursor: Cursor
-    table: Any
+    is_ours: bool
 
 
 class FolderBackend:
     def __init__(self, path: Path, *, create: bool = True) -> None:
         self._root = path.expanduser().absolute()
-        self._heads: LRUCache[str, _Head] = LRUCache(256)
+        self._heads: LRUCache[str, _Head] = LRUCache(2**16)
+        self._tables: LRUCache[str, Any] = LRUCache(128)
         self._heads_lock = threading.Lock()
         self._session = lancedb.Session(index_cache_size_bytes=0, metadata_cache_size_bytes=2**24)
         with self._translated_errors():
@@ -67,13 +68,14 @@ class FolderBackend:
             head = self._head_at(log, expected)
             if head is None:
                 return self._replace(log, [rows])
-            folder = self._folder(log, expected.epoch)
-            with _files.synced(folder):
-                head.table.add(numbered(rows, expected.rows))
+            folder, table = self._folder(log, expected.epoch), self._table(log, expected.epoch)
+            # The last writer may have been killed before it synced what this commit builds on.
+            with _files.synced(folder, everything=not head.is_ours):
+                table.add(numbered(rows, expected.rows))
             end = Cursor(expected.epoch, expected.rows + len(rows))
-            self._note_head(log, end, head.table)
+            self._note_head(log, end, is_ours=True)
             if len(_files.manifests(folder)) > _COMMITS_BETWEEN_COMPACTIONS:
-                self._compact(log, end, head.table)
+                self._compact(log, end, table)
             return end
 
     def rewrite(self, log: str, batches: Iterable[pa.Table], expected: Cursor) -> None:
@@ -91,6 +93,7 @@ class FolderBackend:
     def close(self) -> None:
         with self._heads_lock:
             self._heads.clear()
+            self._tables.clear()
 
     def _create(self, marker: Path) -> None:
         self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -110,7 +113,8 @@ class FolderBackend:
                 yield Changes(Cursor())
             else:
                 start = since.rows if since.epoch == head.cursor.epoch else 0
-                yield Changes(head.cursor, pages(head.table, start, head.cursor.rows))
+                table = self._table(log, head.cursor.epoch)
+                yield Changes(head.cursor, pages(table, start, head.cursor.rows))
 
     def _head_at(self, log: str, expected: Cursor) -> _Head | None:
         head = self._head(log)
@@ -131,8 +135,24 @@ class FolderBackend:
                 StoreWarning,
                 stacklevel=2,
             )
-        table = self._connect(folder.parent).open_table(epoch)
-        return self._note_head(log, Cursor(epoch, table.count_rows()), table)
+        self._drop(log)
+        cursor = Cursor(epoch, self._table(log, epoch).count_rows())
+        return self._note_head(log, cursor, is_ours=False)
+
+    def _table(self, log: str, epoch: str) -> Any:
+        """The open table, which is at the log's known head."""
+        with self._heads_lock:
+            table = self._tables.get(log)
+        if table is None:
+            table = self._connect(self._root / "logs" / log).open_table(epoch)
+            with self._heads_lock:
+                self._tables[log] = table
+        return table
+
+    def _drop(self, log: str) -> None:
+        with self._heads_lock:
+            self._heads.pop(log, None)
+            self._tables.pop(log, None)
 
     def _known_head(self, log: str, epoch: str) -> _Head | None:
         with self._heads_lock:
@@ -141,8 +161,8 @@ class FolderBackend:
             return head
         return None
 
-    def _note_head(self, log: str, cursor: Cursor, table: Any) -> _Head:
-        head = _Head(self._manifest(log, cursor.epoch), cursor, table)
+    def _note_head(self, log: str, cursor: Cursor, *, is_ours: bool) -> _Head:
+        head = _Head(self._manifest(log, cursor.epoch), cursor, is_ours)
         with self._heads_lock:
             self._heads[log] = head
         return head
@@ -180,11 +200,12 @@ class FolderBackend:
         except BaseException:
             shutil.rmtree(draft, ignore_errors=True)
             raise
+        self._drop(log)
         if not count:
             _files.remove(trash)
             return Cursor()
         _files.remove(*set(home.iterdir()) - {self._folder(log, epoch)})
-        return Cursor(epoch, count)
+        return self._note_head(log, Cursor(epoch, count), is_ours=True).cursor
 
     def _build(self, folder: Path, batches: Iterable[pa.Table]) -> int:
         table, count = None, 0
@@ -216,10 +237,9 @@ class FolderBackend:
                 delete_unverified=True,
                 compaction_options={"target_rows_per_fragment": 1},
             )
-            self._note_head(log, cursor, table)
+            self._note_head(log, cursor, is_ours=True)
         except Exception as error:
-            with self._heads_lock:
-                self._heads.pop(log, None)
+            self._drop(log)
             warnings.warn(
                 f"Upkeep of the store at {self._root} failed and will be retried: {error}",
                 StoreWarning,
@@ -236,8 +256,7 @@ class FolderBackend:
             try:
                 yield
             except BaseException:
-                with self._heads_lock:
-                    self._heads.pop(log, None)
+                self._drop(log)
                 raise
 
     def _lock(self, log: str, purpose: str) -> FileLock:
