@@ -83,7 +83,7 @@ def large(folder: Path, size: int, fresh: ProcessPoolExecutor) -> None:
             cosines.append(queries @ vectors.T)
     table.optimize()
     table.create_index(index_type="IVF_SQ")
-    table.create_fts_index("text")
+    table.create_index("text", config=lancedb.index.FTS())
 
     def hybrid(query: tuple[str, np.ndarray]) -> object:
         return (

@@ -53,7 +53,7 @@ class Systems:
             )
             self.chroma.add(list(ids), np.array(embeddings), list(metadatas), list(documents))
         self.lance = lancedb.connect(folder / "lance").create_table("ann", rows)
-        self.lance.create_fts_index("text")
+        self.lance.create_index("text", config=lancedb.index.FTS())
         self.mem0 = open_mem0(folder / "mem0")
         payloads = [{"data": text, "user_id": "ann"} for text in texts]
         self.mem0.vector_store.insert(

@@ -17,10 +17,10 @@ from stare_plugins.models import WEIGHTS
 
 from .corpus import questions
 
-ALWAYS = ("meaning", "words", "coverage", "length", "speaker", "date", "question", "procedure")
+ALWAYS = ("meaning", "coverage", "length", "speaker", "date", "question", "buried_words")
 IN_DIALOGUE = (
-    *("meaning", "words", "coverage", "length", "window_words", "exchange_words", "episode_words"),
-    *("window_meaning", "answers_question", "opens_episode", "dated", "episodic"),
+    *("meaning", "coverage", "length", "window_words", "exchange_words", "window_meaning"),
+    *("answers_question", "opens_episode", "buried_words"),
 )
 NAMES = np.array([*ALWAYS, *IN_DIALOGUE])
 FOLDS = 5
@@ -53,7 +53,7 @@ def notes() -> Iterator[Chat]:
 
 def examples(source: str, found: list[Chat], folder: Path) -> Iterator[Example]:
     for index, chat in enumerate(found):
-        recorder, config = Recorder(), Config(supersede=False)
+        recorder, config = Recorder(), Config(supersede=False, disabled_plugins=["ranker"])
         with open_at_last_turn(folder, chat, plugins=[recorder], config=config) as store:
             memory = store.namespace(chat.name)
             if not memory.count():

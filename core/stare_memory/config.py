@@ -26,7 +26,8 @@ class Curve:
             raise InvalidInputError(f"A curve's days must be positive: {self}")
 
 
-DEFAULT_CURVES: Mapping[str, Curve] = {"episodic": Curve(half_life=90)}
+_DEFAULT_CURVES: Mapping[str, Curve] = {"episodic": Curve(half_life=90)}
+_NEVER_FADES = Curve()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +67,7 @@ class Config:
         return ZoneInfo(self.timezone) if isinstance(self.timezone, str) else self.timezone
 
     def curve(self, kind: Kind) -> Curve:
-        return self.curves.get(kind) or DEFAULT_CURVES.get(kind) or Curve()
+        return self.curves.get(kind) or _DEFAULT_CURVES.get(kind, _NEVER_FADES)
 
     @classmethod
     def of(cls, config: Config | Mapping[str, Any] | None) -> Config:

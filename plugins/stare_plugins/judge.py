@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stare_memory import Pair, Verdict, hookimpl
+from stare_memory.hooktypes import Floats
 from stare_memory.models import Encoder
 
 from .models import JUDGE, JUDGE_OUTPUTS, SCREEN
@@ -14,7 +15,9 @@ from .models import JUDGE, JUDGE_OUTPUTS, SCREEN
 # Retiring a true fact is worse than keeping a stale one, so doubt has the wider band.
 _RETIRE, _DOUBT, _SAME = 0.78, 0.3, 0.9
 _WHOLE = 0.6
-_RELATED = 0.04
+# What the screen must say for the judge, which is ten times slower, to be asked.
+_LIKELIEST, _RUNNER_UP, _CHATTY = 0.04, 0.25, 0.75
+_CHATTY_CHARACTERS = 90
 
 
 @hookimpl
@@ -27,11 +30,22 @@ def stare_judge(pairs: Sequence[Pair]) -> list[Verdict]:
     texts = [(pair.old, pair.new) for pair in pairs]
     related = 1 / (1 + np.exp(-SCREEN(texts)[:, 0].astype(float)))
     verdicts = [Verdict("kept", round(1 - p, 3), "They are unrelated.") for p in related.tolist()]
-    if heard := np.flatnonzero(related >= _RELATED).tolist():
+    if heard := np.flatnonzero(related >= _bars(pairs, related)).tolist():
         odds = np.exp(JUDGE([texts[index] for index in heard]).astype(float))
-        for index, row in zip(heard, (odds / odds.sum(axis=1, keepdims=True)).tolist(), strict=True):
+        for index, row in zip(
+            heard, (odds / odds.sum(axis=1, keepdims=True)).tolist(), strict=True
+        ):
             verdicts[index] = _verdict(dict(zip(JUDGE_OUTPUTS, row, strict=True)))
     return verdicts
+
+
+def _bars(pairs: Sequence[Pair], related: Floats) -> list[float]:
+    """Two long turns of one chat nearly always look related, and nearly never conflict."""
+    chatty = (min(len(pair.old), len(pair.new)) > _CHATTY_CHARACTERS for pair in pairs)
+    return [
+        _CHATTY if is_chatty else _LIKELIEST if chance == related.max() else _RUNNER_UP
+        for is_chatty, chance in zip(chatty, related, strict=True)
+    ]
 
 
 def _verdict(chance: dict[str, float]) -> Verdict:

@@ -25,6 +25,8 @@ _PRIORITY = {
     "relational": 0.05,
     "lapsed": -1.0,
 }
+# Set, not fitted: a code must be found however little its record resembles the query.
+_VERBATIM = 8
 _RERANKED = 30
 
 
@@ -64,6 +66,7 @@ def _relevance(candidates: Candidates) -> Shares:
     dialogue = float(candidates.signals["dialogue"].mean())
     extra = {name: dialogue * weight for name, weight in in_dialogue.items()} if dialogue else {}
     shares = _weighted(candidates, {n: alone.get(n, 0) + extra.get(n, 0) for n in alone | extra})
+    shares["verbatim"] = _VERBATIM * candidates.signals["verbatim"]
     return _scaled(shares, 1 / max(_total(shares).max(), 6))
 
 

@@ -26,7 +26,13 @@ class Chunk:
         self.rows = rows
         self.nbytes: int = rows.get_total_buffer_size()
         named = zip(rows.schema.names, rows.columns, strict=True)
-        self.filled = {name: column for name, column in named if column.null_count < len(rows)}
+        self.filled = {name: column for name, column in named if _holds_anything(column)}
+
+
+def _holds_anything(column: pa.Array) -> bool:
+    return bool(
+        len(column.values) if isinstance(column, pa.ListArray) else column.null_count < len(column)
+    )
 
 
 class Coded:
@@ -116,6 +122,8 @@ class Columns:
 
     def coded(self, name: str) -> Coded:
         coded = self._coded.get(name) or self._coded.setdefault(name, Coded())
+        if len(coded.codes) == self.count:
+            return coded
         return self._catch_up(coded, name, lambda value: MISSING if value is None else value)
 
     def metadata(self, path: str) -> Coded:

@@ -133,18 +133,22 @@ def decode(columns: dict[str, pa.Array], index: int) -> dict[str, Any]:
     """One row as the keyword arguments of a `Record`, with its metadata still in JSON."""
     fields = {name: columns[name][index].as_py() for name in _PLAIN if name in columns}
     for name in LIST_COLUMNS:
-        fields[name] = tuple(columns[name][index].values.to_pylist())
+        fields[name] = tuple(columns[name][index].as_py()) if name in columns else ()
     for name in TIME_FIELDS:
         if name in columns and (microseconds := columns[name][index].value) is not None:
             fields[name] = _EPOCH + timedelta(microseconds=microseconds)
-    fields["scores"] = {s["name"]: s["value"] for s in columns["scores"][index].as_py()}
-    fields["decisions"] = decisions_from(json.loads(fields.get("decisions") or "[]"))
-    fields["links"] = tuple(Link(*link) for link in json.loads(fields.get("links") or "[]"))
+    fields["scores"] = {}
+    if "scores" in columns:
+        names, values = columns["scores"][index].values.flatten()
+        fields["scores"] = dict(zip(names.to_pylist(), values.to_pylist(), strict=True))
+    decisions, links = fields.get("decisions"), fields.get("links")
+    fields["decisions"] = tuple(map(_decision, json.loads(decisions))) if decisions else ()
+    fields["links"] = tuple(Link(*link) for link in json.loads(links)) if links else ()
     return fields
 
 
-def decisions_from(items: Sequence[dict[str, Any]]) -> tuple[Decision, ...]:
-    return tuple(Decision(**item | {"at": datetime.fromisoformat(item["at"])}) for item in items)
+def _decision(item: dict[str, Any]) -> Decision:
+    return Decision(**item | {"at": datetime.fromisoformat(item["at"])})
 
 
 _PLAIN = (*TEXT_COLUMNS, *COUNT_COLUMNS, "metadata", "decisions", "links")

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from ..config import Config
 from ..hooktypes import Floats
-from ..records import TIME_FIELDS, Kind, Record
+from ..records import TIME_FIELDS, Record
 from .growing import Mask, Positions
 from .terms import terms_of
 from .working_set import WorkingSet
@@ -32,6 +32,7 @@ class Snapshot:
         self.columns = state.columns
         self.config = config
         self.now = now.timestamp()
+        self._last_live: tuple[Positions, dict[str, Floats]] = np.empty(0, int), {}
 
     @property
     def everything(self) -> Positions:
@@ -87,6 +88,15 @@ class Snapshot:
 
     def live_scores(self, positions: Positions) -> dict[str, Floats]:
         """A value stored by the caller or a plugin overrides the computed one."""
+        known, scores = self._last_live
+        indexes = known.searchsorted(positions)
+        # Recall scores its candidates, and then asks again for the few that it returns.
+        if not len(known) or not np.array_equal(known.take(indexes, mode="clip"), positions):
+            self._last_live = positions, (scores := self._live_scores(positions))
+            return scores
+        return {name: values.take(indexes, mode="clip") for name, values in scores.items()}
+
+    def _live_scores(self, positions: Positions) -> dict[str, Floats]:
         documents = self._is(positions, "kind", "document")
         if documents.all():
             return {name: self.columns.score(name)[positions] for name in LIVE_SCORES}
@@ -138,7 +148,13 @@ class Snapshot:
         return self.columns.coded(name).equals(value, positions)
 
     def _curve(self, positions: Positions, setting: str) -> Floats:
-        kinds = self.columns.coded("kind")
-        curves = (self.config.curve(k if k in get_args(Kind) else "document") for k in kinds.values)
-        days = [np.inf if (d := getattr(curve, setting)) is None else d for curve in curves]
-        return np.array(days, float)[kinds.codes.values[positions]]
+        return self._curves[setting][self.columns.coded("kind").codes.values[positions]]
+
+    @cached_property
+    def _curves(self) -> dict[str, Floats]:
+        curves = [self.config.curve(kind) for kind in self.columns.coded("kind").values]
+        return {
+            "horizon": np.array([curve.horizon for curve in curves], float),
+            "overdue": np.array([curve.overdue for curve in curves], float),
+            "half_life": np.array([curve.half_life or np.inf for curve in curves], float),
+        }

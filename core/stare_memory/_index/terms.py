@@ -13,6 +13,7 @@ _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{_MARKS}])+|[\U0001f300-\U0001faff]")
 _UNSPACED_START = re.compile(f"[{_UNSPACED}]")
 _CODE = re.compile(r"(?<![a-z0-9])[a-z0-9]+(?:[-_./:][a-z0-9]+)+")
+_LITERAL = re.compile(rf"[{_UNSPACED}]|[A-Za-z][-_]?\d|\w_\w|(?<!\d)(?!(?:19|20)\d\d\b)\d{{3}}")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _STOP_WORDS = frozenset(
     """
@@ -34,6 +35,11 @@ def terms_of(text: str) -> list[int]:
         text = unicodedata.normalize("NFC", unaccented)
     terms = [term for word in _WORD.findall(text) for term in _word_terms(word)]
     return terms + [_hashed(code) for code in _CODE.findall(text) if not _is_compound_word(code)]
+
+
+def literal_terms(text: str) -> list[int]:
+    """The terms of codes, long numbers and unspaced scripts, which an embedder cannot read."""
+    return terms_of(" ".join(filter(_LITERAL.search, text.split())))
 
 
 def _is_compound_word(code: str) -> bool:

@@ -41,6 +41,7 @@ class WorkingSet:
         self.generation = 0
         self._episodes, self._entities, self._references = Episodes(), Entities(), References()
         self._decoded: LRUCache[int, dict[str, Any]] = LRUCache(2048)
+        self._metadata: dict[int, Any] = {}
 
     @property
     def count(self) -> int:
@@ -93,7 +94,10 @@ class WorkingSet:
         return fields | {"metadata": metadata, "scores": dict(fields["scores"])}
 
     def metadata(self, position: int) -> Any:
-        return json.loads(self.value(position, "metadata") or "{}")
+        """Shared between calls, so not to be changed."""
+        if position not in self._metadata:
+            self._metadata[position] = json.loads(self.value(position, "metadata") or "{}")
+        return self._metadata[position]
 
     def entry(self, position: int) -> Entry:
         return Entry(

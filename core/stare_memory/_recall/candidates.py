@@ -61,8 +61,10 @@ def nominate(
             wordiest[top(words.scores[wordiest], _SEEDS)],
         ]
     )
-    nearby = window(snapshot, seeds).ravel()
-    found = [nearest, wordiest, nearby[visible[nearby]]]
+    found = [nearest, wordiest]
+    if snapshot.columns.has("episode")[seeds].any():
+        nearby = window(snapshot, seeds).ravel()
+        found.append(nearby[visible[nearby]])
 
     def closeness(positions: Positions) -> Any:
         return np.maximum(meaning.rough[positions], -1) + words.scores[positions]

@@ -21,7 +21,7 @@ def history(snapshot: Snapshot, id: str) -> list[Record]:
     state = snapshot.state
 
     def successors(id: str) -> list[str]:
-        return list(state.value(state.position_of[id], "superseded_by"))
+        return list(state.fields(state.position_of[id])["superseded_by"])
 
     def predecessors(id: str) -> list[str]:
         return [old for old in state.references.judged_by.get(id, ()) if id in successors(old)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._index.growing import Mask, Positions, top
 from .._index.snapshot import Snapshot
-from .._index.terms import terms_of
+from .._index.terms import literal_terms, terms_of
 from .._index.vectors import Vectors
 from ..hooktypes import Floats
 
@@ -23,6 +23,7 @@ _TYPICAL_SPREAD, _TYPICAL_WEIGHT = 0.1, 10
 
 
 class Term(NamedTuple):
+    key: int
     rarity: float
     positions: Positions
     counts: Floats
@@ -86,6 +87,7 @@ class Words:
         lengths = self._lengths[::step][self._admitted[::step]]
         self.usual_length = max(float(lengths.mean()), 1) if len(lengths) else 1
         self.asked = dict.fromkeys(terms_of(query))
+        self._literal = set(self.asked if len(self.asked) == 1 else literal_terms(query))
         self.named = snapshot.speakers_named(self.asked)
         found = sorted(self._terms(), key=lambda term: -term.rarity)
         self.terms = found[:_MOST_TERMS]
@@ -98,6 +100,20 @@ class Words:
             relative_length = self._lengths[term.positions] / self.usual_length
             scores[term.positions] += self._weight(term, term.counts, relative_length)
         return scores
+
+    @cached_property
+    def coverage(self) -> Floats:
+        coverage = np.zeros(len(self._lengths), np.float32)
+        for term in self.terms:
+            coverage[term.positions] += term.rarity / self._most
+        return coverage
+
+    def verbatim(self, positions: Positions) -> Floats:
+        """How much these rows hold of the query's codes and other terms that carry no meaning."""
+        share = np.zeros(len(positions))
+        for term in (term for term in self.terms if term.key in self._literal):
+            share += (term.rarity / self._rarity(1)) ** 2 * np.isin(positions, term.positions)
+        return share / max(len(self._literal), 1)
 
     def best(self, visible: Mask, count: int) -> Positions:
         return top(self.scores * visible, count, floor=0)
@@ -112,21 +128,10 @@ class Words:
             dense[term.positions] = 0
         return counts
 
-    def share(self, counts: Floats, saturation: float = _SATURATION) -> Floats:
+    def share(self, counts: Floats, saturation: float) -> Floats:
         """The score of texts with these term counts, whatever their length."""
         rarities = np.array([term.rarity for term in self.terms], np.float32) / self._most
         return np.einsum("t,t...->...", rarities, counts / (counts + saturation))
-
-    def by_group(self, groups: Positions, wanted: Positions) -> Floats:
-        """The score of whole groups of rows, such as episodes, by each term's rarity in them."""
-        size = int(groups.max(initial=0)) + 1
-        scores, most = np.zeros(size), 1e-9
-        for term in self.terms:
-            counts = np.bincount(groups[term.positions], term.counts, size)
-            rarity = math.log((size + 1) / (np.count_nonzero(counts) + 0.5))
-            scores += rarity * counts / (counts + _SATURATION)
-            most += rarity
-        return scores[wanted] / most
 
     def _terms(self) -> Iterator[Term]:
         for term in self.asked:
@@ -134,7 +139,7 @@ class Words:
                 positions, counts = self._state.postings.of(term)
                 if (admitted := self._admitted[positions]).any():
                     positions, counts = positions[admitted], counts[admitted].astype(np.float32)
-                    yield Term(self._rarity(len(positions)), positions, counts)
+                    yield Term(term, self._rarity(len(positions)), positions, counts)
 
     def _rarity(self, holders: int) -> float:
         return math.log(1 + (self.population - holders + 0.5) / (holders + 0.5))

@@ -16,6 +16,7 @@ from .relevance import Meaning, Words
 _STORED = ("significance", "asymmetry", "episodic", "valence")
 _FLAGS = ("question", "failure")
 _DATE_SLACK_DAYS = 3
+_TERMS_IN_A_LONG_TEXT = 30
 
 
 class Signals(Mapping[str, Floats]):
@@ -57,18 +58,20 @@ class Signals(Mapping[str, Floats]):
         return self._words.scores[self._positions]
 
     def measure_coverage(self) -> Floats:
-        return self._words.share(self._counts[:, 2], saturation=1e-6)
+        return self._words.coverage[self._positions]
+
+    def measure_verbatim(self) -> Floats:
+        return self._words.verbatim(self._positions)
+
+    def measure_buried_words(self) -> Floats:
+        lengths = self._snapshot.state.postings.lengths.values[self._positions]
+        return self["coverage"] * np.minimum(lengths / _TERMS_IN_A_LONG_TEXT, 1)
 
     def measure_window_words(self) -> Floats:
         return self._words.share(self._counts.sum(axis=1), saturation=0.5)
 
     def measure_exchange_words(self) -> Floats:
         return self._words.share(self._counts[:, 1] + self._counts[:, 2], saturation=0.5)
-
-    def measure_episode_words(self) -> Floats:
-        episodes = self._columns.coded("episode").codes.values
-        scores = self._words.by_group(episodes, episodes[self._positions])
-        return np.where(self._in_episode, scores, self["words"])
 
     def measure_window_meaning(self) -> Floats:
         return np.asarray(self._nearby_meaning.max(axis=0))
@@ -96,15 +99,9 @@ class Signals(Mapping[str, Floats]):
             return np.zeros(len(self._positions))
         return date_match(self._snapshot, self._query, self._positions)
 
-    def measure_dated(self) -> Floats:
-        return self._columns.has("occurred_at")[self._positions].astype(float)
-
     def measure_length(self) -> Floats:
         lengths = self._snapshot.state.postings.lengths.values[self._positions]
         return np.clip(np.log((lengths + 1) / (self._words.usual_length + 1)), -2, 1)
-
-    def measure_procedure(self) -> Floats:
-        return self._columns.coded("kind").equals("procedural", self._positions).astype(float)
 
     def measure_standing(self) -> Floats:
         return self._columns.coded("drawer").equals("durable", self._positions).astype(float)

@@ -76,4 +76,4 @@ def _holds_a_fact(snapshot: Snapshot, id: str) -> bool:
     state = snapshot.state
     older = (state.position_of[other] for other in state.references.judged_by.get(id, ()))
     is_current = state.value(state.position_of[id], "status") == "current"
-    return is_current and any(id in state.value(position, "superseded_by") for position in older)
+    return is_current and any(id in state.fields(position)["superseded_by"] for position in older)
