@@ -49,9 +49,7 @@ def main() -> None:
     def check_and_save() -> None:
         logits = model.predict(texts)
         chances = logits.sigmoid()[targets == 1].numpy()
-        print(
-            f"  held out: 1%, 2% and 5% of conflicts fall below {np.quantile(chances, [0.01, 0.02, 0.05])}"
-        )
+        print(f"  1%, 2% and 5% of conflicts are below {np.quantile(chances, [0.01, 0.02, 0.05])}")
         model.save(temperature=1)
 
     model.fit(

@@ -102,7 +102,7 @@ def _questions(memory: Namespace, queue: Review) -> Iterator[_Question]:
             [doubt.old, doubt.new],
             {
                 "replace": partial(memory.supersede, doubt.old.id, doubt.new.id),
-                "keep both": partial(memory.restore, doubt.old.id),
+                "keep both": partial(memory.restore, doubt.old.id, by=doubt.new.id),
             },
         )
     for record in queue.stale:

@@ -62,8 +62,6 @@ def export(
 ) -> None:
     """Write a user's whole memory, with its history and links, as JSON Lines."""
     labels = settings_of(ctx).labels
-    if file.is_symlink() or (file.exists() and not file.is_file()):
-        fail(f"{file} is a link, a pipe or a device, which an export would replace. Name a file.")
     with open_store(ctx) as store:
         # A mistyped name must not put an empty file in the place of a backup.
         if labels not in store.namespaces():

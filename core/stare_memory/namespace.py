@@ -184,10 +184,10 @@ class Namespace:
         checks.string("id", id)
         self._remove(lambda change: revising.reject(change, id), history=False, receipts=True)
 
-    def restore(self, id: str) -> Write:
-        """Undo whatever superseded this record, and dismiss any doubt about it."""
+    def restore(self, id: str, *, by: str | None = None) -> Write:
+        """Undo the supersessions and doubts on this record: all, or those of the record `by`."""
         checks.string("id", id)
-        return self._revise(lambda change: revising.restore(change, id))
+        return self._revise(lambda change: revising.restore(change, id, by))
 
     def supersede(self, id: str, by: str) -> Write:
         """Rule that the record `by` replaces this one."""

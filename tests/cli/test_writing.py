@@ -73,8 +73,9 @@ def test_a_mistyped_user_does_not_empty_a_backup(stare, moved, tmp_path):
 
 def test_an_export_does_not_replace_a_link(stare, moved, tmp_path):
     (link := tmp_path / "link").symlink_to(tmp_path / "elsewhere")
-    assert "Name a file" in stare("export", link, code=1).stderr
-    assert link.is_symlink()
+    stare("export", link)
+    assert link.is_symlink() and "Porto" in (tmp_path / "elsewhere").read_text()
+    assert "not a regular file" in stare("export", "/dev/null", code=1).stderr
 
 
 def test_an_ambiguous_date_stops_until_the_option_is_given(stare, ann, tmp_path):

@@ -102,6 +102,13 @@ def test_codes_and_other_scripts_are_found_by_keyword(day, query, text):
     assert texts(day.recall(query, k=1)) == texts(day.recall(query, k=1, mode="keyword")) == [text]
 
 
+def test_a_code_outranks_texts_that_merely_resemble_the_query(ann):
+    similar = [f"The invoice for order {n} was paid on time." for n in range(100, 160)]
+    buried = "We talked about the garden and the weather. " * 20 + "Ref QX-7731 came up."
+    ann.remember_many({"text": text, "supersede": False} for text in [*similar, buried])
+    assert buried in texts(ann.recall("Was invoice QX-7731 paid?", k=3))
+
+
 @pytest.fixture
 def incident(day):
     said = {

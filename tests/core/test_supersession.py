@@ -234,6 +234,14 @@ def test_restore_undoes_a_supersession(ann):
         ann.restore(ann.remember("I own a kayak.").record.id)
 
 
+def test_restore_can_undo_one_records_decision_alone(ann):
+    old, first, second = (ann.remember(text, kind="document").record.id for text in "abc")
+    ann.supersede(old, by=first)
+    with pytest.raises(InvalidInputError, match="Nothing has superseded"):
+        ann.restore(old, by=second)
+    assert ann.restore(old, by=first).record.status == "current"
+
+
 def test_a_correction_replaces_and_leaves_a_scar(ann):
     wrong = ann.remember("Ravi's birthday is in June.", metadata={"about": "ravi"}).record
     right = ann.correct(wrong.id, "Ravi's birthday is in July.").record

@@ -161,7 +161,7 @@ _VIEWS: dict[str, Callable[..., Any]] = {
 _ACTIONS: dict[str, Callable[..., Any]] = {
     "approve": lambda memory, id: memory.approve(id),
     "reject": lambda memory, id: memory.reject(id),
-    "restore": lambda memory, id: memory.restore(id),
+    "restore": lambda memory, id, by=None: memory.restore(id, by=by),
     "supersede": lambda memory, id, by: memory.supersede(id, by),
     "resolve": lambda memory, id: memory.resolve(id),
     "forget": lambda memory, id: memory.forget([id]),

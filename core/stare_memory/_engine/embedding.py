@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._index.vectors import Vectors, unit
+from .._index.vectors import NO_VECTORS, Vectors, unit
 from ..embedders import DEFAULT_MODEL, STORED, Embedder, EmbedderChoice
 from ..errors import EmbedderError, EmbedderMismatchError, InvalidInputError, StareError
 from ..hooktypes import Draft
@@ -86,7 +87,7 @@ class Embedding:
         batches = (flat[i : i + _TEXTS_PER_CALL] for i in range(0, len(flat), _TEXTS_PER_CALL))
         with self._errors():
             found = [self._checked(self._model.embed_documents(b), len(b)) for b in batches]
-            vectors = np.concatenate(found) if found else np.empty(0)
+            vectors = np.concatenate(found) if found else NO_VECTORS
         return np.split(vectors, np.cumsum([len(part) for part in parts]))[:-1]
 
     def query(self, text: str) -> Vectors:
@@ -124,7 +125,7 @@ class Embedding:
         probe = self._probe()
         if probe is None or stored["probe"] is None:
             return bool(self.name == stored["name"])
-        return len(probe) == len(stored["probe"]) and np.linalg.norm(probe - stored["probe"]) < 0.1
+        return len(probe) == len(stored["probe"]) and math.dist(probe, stored["probe"]) < 0.1
 
     def _probe(self) -> Vectors | None:
         with suppress(EmbedderError):

@@ -103,8 +103,9 @@ class Engine:
             return FolderBackend(Path(location), create=self.config.create)
         if scheme == "memory":
             return MemoryBackend()
-        backend: Backend
-        for backend in self.plugins.answers("stare_backend", uri=location, config=self.config):
+        backends: Iterator[Backend]
+        backends = self.plugins.answers("stare_backend", uri=location, config=self.config)
+        if (backend := next(backends, None)) is not None:
             return backend
         raise InvalidInputError(
             f"No backend serves {scheme}://. Use a folder, memory://, s3:// or postgresql://."

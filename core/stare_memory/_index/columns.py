@@ -45,7 +45,7 @@ class Coded:
         self._results: LRUCache[Hashable, Growing] = LRUCache(32)
 
     def code(self, value: Any) -> int:
-        key = json.dumps([value]) if isinstance(value, list | dict) else (type(value), value)
+        key: Any = json.dumps([value]) if isinstance(value, list | dict) else (type(value), value)
         code = self._code_of.setdefault(key, len(self.values))
         if code == len(self.values):
             self.values.append(value)

@@ -148,7 +148,8 @@ def decode(columns: dict[str, pa.Array], index: int) -> dict[str, Any]:
 
 
 def _decision(item: dict[str, Any]) -> Decision:
-    return Decision(**item | {"at": datetime.fromisoformat(item["at"])})
+    item["at"] = datetime.fromisoformat(item["at"])
+    return Decision(**item)
 
 
 _PLAIN = (*TEXT_COLUMNS, *COUNT_COLUMNS, "metadata", "decisions", "links")

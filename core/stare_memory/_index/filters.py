@@ -151,7 +151,7 @@ def _value_test(field: str, name: str, operand: Any) -> Filter:
     def mask(snapshot: Snapshot) -> Mask:
         if field == "status":
             matches = [snapshot.with_status(status) for status in get_args(Status) if holds(status)]
-            return np.any([_nothing(snapshot), *matches], axis=0)
+            return np.asarray(np.any([_nothing(snapshot), *matches], axis=0))
         if field.startswith("metadata."):
             return snapshot.columns.metadata(field.removeprefix("metadata.")).where(key, holds)
         return snapshot.columns.coded(field).where(key, holds)

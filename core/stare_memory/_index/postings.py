@@ -30,9 +30,10 @@ class Postings:
         keys, counts = np.unique(keys, return_counts=True)
         newest = _Segment(keys, np.minimum(counts, 2**16 - 1).astype(np.uint16))
         while self._segments and _should_merge(self._segments[-1], newest):
-            keys, counts = map(np.concatenate, zip(self._segments.pop(), newest, strict=True))
+            older = self._segments.pop()
+            keys = np.concatenate([older.keys, newest.keys])
             order = np.argsort(keys, kind="stable")
-            newest = _Segment(keys[order], counts[order])
+            newest = _Segment(keys[order], np.concatenate([older.counts, newest.counts])[order])
         self._segments.append(newest)
         self.lengths.extend(lengths)
 

@@ -41,7 +41,7 @@ class Snapshot:
     @cached_property
     def admitted(self) -> Mask:
         """The rows that count in the namespace's statistics."""
-        return self.state.alive.values & ~self.columns.coded("status").equals("pending")
+        return np.asarray(self.state.alive.values & ~self.columns.coded("status").equals("pending"))
 
     def speakers_named(self, terms: Collection[int]) -> dict[int, list[int]]:
         """For each of these terms that is in a speaker's name, those speakers' codes."""
@@ -56,7 +56,7 @@ class Snapshot:
         stored = self.columns.coded("status").equals("current" if status == "expired" else status)
         if status in ("current", "expired"):
             stored &= (self.columns.times("expires_at") <= self.now) == (status == "expired")
-        return stored & self.state.alive.values
+        return np.asarray(stored & self.state.alive.values)
 
     def open_commitments(self) -> Mask:
         unresolved = ~self.columns.has("resolved_at")
@@ -148,7 +148,7 @@ class Snapshot:
         return self.columns.coded(name).equals(value, positions)
 
     def _curve(self, positions: Positions, setting: str) -> Floats:
-        return self._curves[setting][self.columns.coded("kind").codes.values[positions]]
+        return np.asarray(self._curves[setting][self.columns.coded("kind").codes.values[positions]])
 
     @cached_property
     def _curves(self) -> dict[str, Floats]:

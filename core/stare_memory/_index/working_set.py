@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, SupportsInt
 
 import numpy as np
 import pyarrow as pa
@@ -82,8 +82,8 @@ class WorkingSet:
             self.generation = max(self.generation, pc.max(rows["generation"]).as_py() or 0)
             self.columns.extend(rows.drop_columns(_INDEXED_APART))
 
-    def value(self, position: int, name: str) -> Any:
-        columns, index = self.columns.locate(position)
+    def value(self, position: SupportsInt, name: str) -> Any:
+        columns, index = self.columns.locate(int(position))
         return columns[name][index].as_py() if name in columns else None
 
     def fields(self, position: int) -> dict[str, Any]:

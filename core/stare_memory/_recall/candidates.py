@@ -93,7 +93,9 @@ def nominate(
     if query.mode != "priority" and scope.replaced.any():
         found.append(best(scope.replaced, closeness, _SEEDS))
     positions = np.unique(np.concatenate(found))
-    return positions[(positions >= 0) & (visible[positions] | scope.replaced[positions])]
+    return np.asarray(
+        positions[(positions >= 0) & (visible[positions] | scope.replaced[positions])]
+    )
 
 
 def weighted(snapshot: Snapshot, request: Request, positions: Positions) -> dict[str, Floats]:

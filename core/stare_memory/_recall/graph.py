@@ -74,4 +74,4 @@ def centrality(state: WorkingSet, positions: Positions, seeds: Floats) -> Floats
         graph, _DAMPING, weight_fn=float, personalization=dict(enumerate(seeds.tolist()))
     )
     values = np.array([ranks[index] for index in range(len(positions))])
-    return np.sqrt(values / values.max())
+    return np.asarray(np.sqrt(values / values.max()))

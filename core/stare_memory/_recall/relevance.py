@@ -131,15 +131,15 @@ class Words:
     def share(self, counts: Floats, saturation: float) -> Floats:
         """The score of texts with these term counts, whatever their length."""
         rarities = np.array([term.rarity for term in self.terms], np.float32) / self._most
-        return np.einsum("t,t...->...", rarities, counts / (counts + saturation))
+        return np.asarray(np.einsum("t,t...->...", rarities, counts / (counts + saturation)))
 
     def _terms(self) -> Iterator[Term]:
         for term in self.asked:
             if term not in self.named or len(self.asked) == len(self.named):
                 positions, counts = self._state.postings.of(term)
                 if (admitted := self._admitted[positions]).any():
-                    positions, counts = positions[admitted], counts[admitted].astype(np.float32)
-                    yield Term(term, self._rarity(len(positions)), positions, counts)
+                    rarity = self._rarity(int(admitted.sum()))
+                    yield Term(term, rarity, positions[admitted], counts[admitted].astype(float))
 
     def _rarity(self, holders: int) -> float:
         return math.log(1 + (self.population - holders + 0.5) / (holders + 0.5))

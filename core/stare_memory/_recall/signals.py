@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._index.growing import Positions
+from .._index.growing import Mask, Positions
 from .._index.snapshot import DAY, LIVE_SCORES, Snapshot
 from ..hooktypes import Floats, Query
 from .graph import centrality
@@ -65,7 +65,7 @@ class Signals(Mapping[str, Floats]):
 
     def measure_buried_words(self) -> Floats:
         lengths = self._snapshot.state.postings.lengths.values[self._positions]
-        return self["coverage"] * np.minimum(lengths / _TERMS_IN_A_LONG_TEXT, 1)
+        return np.asarray(self["coverage"] * np.minimum(lengths / _TERMS_IN_A_LONG_TEXT, 1))
 
     def measure_window_words(self) -> Floats:
         return self._words.share(self._counts.sum(axis=1), saturation=0.5)
@@ -79,20 +79,22 @@ class Signals(Mapping[str, Floats]):
     def measure_answers_question(self) -> Floats:
         previous = self._window[1]
         asked = self._columns.flag("asks")[previous] & (previous >= 0)
-        return asked * np.maximum(self._nearby_meaning[1], 0)
+        return np.asarray(asked * np.maximum(self._nearby_meaning[1], 0))
 
     def measure_opens_episode(self) -> Floats:
-        return (self._in_episode & (self._window[0] < 0)).astype(float)
+        return np.asarray((self._in_episode & (self._window[0] < 0)).astype(float))
 
     def measure_speaker(self) -> Floats:
         named = [code for codes in self._words.named.values() for code in codes]
         speakers = self._columns.coded("speaker")
         is_named = np.zeros(len(speakers.values))
         is_named[named] = 1
-        return is_named[speakers.codes.values[self._positions]]
+        return np.asarray(is_named[speakers.codes.values[self._positions]])
 
     def measure_dialogue(self) -> Floats:
-        return (self._in_episode & self._columns.has("speaker")[self._positions]).astype(float)
+        return np.asarray(
+            (self._in_episode & self._columns.has("speaker")[self._positions]).astype(float)
+        )
 
     def measure_date(self) -> Floats:
         if self._query.period is None:
@@ -101,7 +103,7 @@ class Signals(Mapping[str, Floats]):
 
     def measure_length(self) -> Floats:
         lengths = self._snapshot.state.postings.lengths.values[self._positions]
-        return np.clip(np.log((lengths + 1) / (self._words.usual_length + 1)), -2, 1)
+        return np.asarray(np.clip(np.log((lengths + 1) / (self._words.usual_length + 1)), -2, 1))
 
     def measure_standing(self) -> Floats:
         return self._columns.coded("drawer").equals("durable", self._positions).astype(float)
@@ -140,7 +142,7 @@ class Signals(Mapping[str, Floats]):
         return centrality(self._snapshot.state, self._positions, seeds**2)
 
     @cached_property
-    def _in_episode(self) -> Floats:
+    def _in_episode(self) -> Mask:
         return self._columns.has("episode")[self._positions]
 
     @cached_property

@@ -41,12 +41,14 @@ def reject(change: Transaction, id: str) -> list[str]:
     return [id]
 
 
-def restore(change: Transaction, id: str) -> Placed:
+def restore(change: Transaction, id: str, by: str | None) -> Placed:
     entry = change[id]
-    if not entry.record.decisions:
+    chosen = [d for d in entry.record.decisions if by in (None, d.by)]
+    if not chosen:
         raise InvalidInputError(f"Nothing has superseded the record {id!r}.")
-    undone = (replace(d, verdict="restored") for d in entry.record.decisions if d.by)
-    change.update(with_decisions(entry, undone))
+    others = [d for d in entry.record.decisions if d not in chosen]
+    undone = [replace(d, verdict="restored") for d in chosen if d.by]
+    change.update(with_decisions(entry, [*others, *undone]))
     return Placed(id, "added")
 
 

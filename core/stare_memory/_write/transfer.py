@@ -30,9 +30,11 @@ _REQUIRED = ("id", "text", "kind", "drawer", "at", "recorded_at")
 
 
 def export(space: Space, path: Path) -> int:
+    if path.exists() and not path.is_file():
+        raise InvalidInputError(f"Cannot export to {path}: it is not a regular file.")
     with space.reading() as snapshot:
         try:
-            return _write_lines(_lines(snapshot.state), path)
+            return _write_lines(_lines(snapshot.state), path.resolve())
         except OSError as error:
             raise StorageError(f"Could not write {path}: {error.strerror}") from error
 

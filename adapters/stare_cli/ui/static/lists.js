@@ -67,7 +67,7 @@ export async function review() {
       row(
         versus(doubt.old, [doubt.new], h("p", `${doubt.reason} Confidence ${Math.round(doubt.confidence * 100)}%.`)),
         action("Replace earlier", "supersede", doubt.old, { by: doubt.new.id }),
-        action("Keep both", "restore", doubt.old),
+        action("Keep both", "restore", doubt.old, { by: doubt.new.id }),
       ),
     ),
     group("Still true?", "Nobody has confirmed these for a long time.", stale, (record) =>
