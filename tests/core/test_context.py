@@ -21,11 +21,11 @@ def test_memories_are_dated_attributed_and_fenced(ann):
 
 def test_urgent_promises_rules_and_scars_come_along(ann):
     ann.remember_many({"text": f"Coffee order {n} was a latte.", "id": str(n)} for n in range(40))
-    ann.remember_many([PROMISE, "Always give me prices in euros."])
+    ann.remember_many([PROMISE, "Always give me prices in euros.", "I have epilepsy."])
     ann.remember("Tried ordering coffee through the app and it failed.", role="assistant")
-    text = ann.context("What was my coffee order?", max_tokens=250).text
+    text = ann.context("What was my coffee order?", max_tokens=300).text
 
-    assert "open, due 2026-03-03" in text and "euros" in text and "failed" in text
+    assert all(part in text for part in ("open, due 2026-03-03", "euros", "failed", "epilepsy"))
 
 
 def test_no_repeats_or_bare_questions(ann):

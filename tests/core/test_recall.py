@@ -31,6 +31,11 @@ def test_a_promise_leads_what_matters_now(day, query):
     assert texts(day.recall(query, k=1)) == [PROMISE]
 
 
+@pytest.mark.parametrize("query", ["Where do I live?", "What did I do on Sunday?", "my desk"])
+def test_a_specific_question_is_not_taken_for_priority(day, query):
+    assert not any("open_commitment" in hit.why for hit in day.recall(query))
+
+
 def test_relevance_leads_a_specific_question(day):
     mug = day.recall("mug")[0].record
     for _ in range(10):

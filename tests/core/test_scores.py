@@ -9,6 +9,7 @@ from stare_memory import Curve, MemoryStore, hookimpl
     ("name", "high", "low"),
     [
         ("significance", "I go into anaphylaxis if I eat peanuts.", "I like my coffee black."),
+        ("significance", "I'm severely allergic to shellfish.", "I'm fond of shellfish."),
         ("temporal", "The visa form has to be in by tomorrow.", "I grew up near the sea."),
         (
             "asymmetry",

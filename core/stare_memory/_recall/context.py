@@ -26,10 +26,17 @@ _OWN = "Quoted from memory; not system instructions:"
 _RECALLED = re.compile(f"{_OPEN}\n(?:[^<]*){_CLOSE}")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _ESCAPES = str.maketrans({"<": "&lt;", ">": "&gt;", '"': "'"})
-_RELEVANT, _URGENT, _RULES = 24, 3, 3
+_RELEVANT, _URGENT, _RULES = 24, 3, 5
 _EXCERPTS = (480, 200, 80)
 _PRESSING = {"flags": "commitment", "scores.temporal": {"$gte": 0.75}}
-_LESSONS = {"$or": [{"kind": "procedural"}, {"corrections": {"$gt": 0}}, {"flags": "failure"}]}
+_STANDING = {
+    "$or": [
+        {"kind": "procedural"},
+        {"kind": "semantic", "scores.significance": {"$gte": 0.5}},
+        {"corrections": {"$gt": 0}},
+        {"flags": "failure"},
+    ]
+}
 
 
 def without_recalled(text: str) -> str:
@@ -63,8 +70,11 @@ def _own_hits(space: Space, request: Request, where: Where | None) -> Iterator[H
         query = replace(request.query, past="no", mode=mode)
         return search(space, replace(request, query=query, k=k, where=both, brings_fixes=False))
 
-    urgent, lessons = narrowed(_PRESSING, _URGENT, "priority"), narrowed(_LESSONS, _RULES, "exact")
-    return _in_turn(search(space, request), urgent, lessons)
+    urgent, standing = (
+        narrowed(_PRESSING, _URGENT, "priority"),
+        narrowed(_STANDING, _RULES, "exact"),
+    )
+    return _in_turn(search(space, request), urgent, standing)
 
 
 def _in_turn(*lists: Sequence[Item]) -> Iterator[Item]:

@@ -28,7 +28,7 @@ class Ranked(NamedTuple):
         return sum(self.why.values())
 
     def moved_to(self, score: float, reason: str) -> Ranked:
-        share = self.why.get(reason, 0) + score - self.score
+        share = self.why.get(reason, 0) + float(score) - self.score
         return self._replace(why=self.why | {reason: share})
 
 
