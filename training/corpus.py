@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 DATA = Path(__file__).parent / "data"
 PAIR_LABELS = "KRPS"
-PAIR_FOLDERS = ("pairs", "hard_pairs")
+PAIR_FOLDERS = ("pairs", "hard_pairs", "plain_pairs")
 
 
 class Pair(NamedTuple):

@@ -95,10 +95,17 @@ def second_stage(model: Adapted) -> None:
     fit(model, 2 * trainable("hard_pairs") + rest + made, epochs=1, rate=4e-4)
 
 
+def third_stage(model: Adapted) -> None:
+    """So many look-alikes breed suspicion of plain changes, which are what people mostly say."""
+    rest = random.Random(2).sample(trainable("pairs") + trainable("hard_pairs"), 900)
+    fit(model, 4 * trainable("plain_pairs") + rest, epochs=1, rate=2.5e-4)
+
+
 def main() -> None:
     model = Adapted(JUDGE, len(JUDGE_OUTPUTS), first_layer=3, rank=12)
     first_stage(model)
     second_stage(model)
+    third_stage(model)
 
 
 if __name__ == "__main__":

@@ -117,6 +117,8 @@ class Hit:
     similarity: float
     why: Mapping[str, float] = field(hash=False)
     path: tuple[Link, ...] = ()
+    corrected_by: tuple[str, ...] = ()
+    """The earlier hits without which this partly outdated record must not be shown."""
 
 
 @dataclass(frozen=True, slots=True)

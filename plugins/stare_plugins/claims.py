@@ -10,16 +10,16 @@ _CHARACTERS_READ = 20_000
 _FENCED = re.compile(r"(```|~~~).*?(?:\1|\Z)", re.DOTALL)
 _PASTED_LINE = re.compile(
     r"""^(?:
-        \s*(?:>|\$\ |Traceback\ \(|File\ "|at\ [\w.$]+\()           # a quotation, shell or trace
-        | \s*\[?\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d | \s*\[?\d\d:\d\d:\d\d  # a stamped log line
-        | \s*\[?(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL)\b
-        | \s*(?:def|class)\ \w+[(:] | \s*(?:const|let|var)\ \w+\ =
-        | \s*[{\[]\s*" | (?:\t|\ {4})(?!\s*[-*]\ ) | .*[{};]\s*$
+        [\ \t]*(?:>|\$\ |Traceback\ \(|File\ "|at\ [\w.$]+\()  # a quotation, shell or trace
+        | [\ \t]*\[?\d{4}-\d\d-\d\d[T\ ]\d\d:\d\d | [\ \t]*\[?\d\d:\d\d:\d\d  # a stamped log line
+        | [\ \t]*\[?(?:TRACE|DEBUG|INFO|WARN|ERROR|FATAL)\b
+        | [\ \t]*(?:def|class)\ \w+[(:] | [\ \t]*(?:const|let|var)\ \w+\ =
+        | [\ \t]*[{\[][\ \t]*" | (?:\t|\ {4})(?![\ \t]*[-*]\ ) | .*[{};][\ \t\r]{0,8}$
     ).*$""",
     re.MULTILINE | re.VERBOSE,
 )
 _QUOTED = re.compile(r'^["“][^"“”]*["”]\.?$')
-_ASKS = re.compile(r"[?？][!?\"”')\s]*$")
+_ASKS = re.compile(r"[?？][!?\"”')\s]{0,8}$")
 
 
 def assertions(text: str) -> list[str]:

@@ -29,9 +29,9 @@ WORD_BUCKETS = 4096
 _SURE = 0.7
 _CHARACTERS_READ = 2_000
 _EARLIER_VERSION = re.compile(
-    r"\b(?:used? to\b(?<!\bI use to)(?<!\bwe use to)|previous(?:ly)?|former(?:ly)?|originally"
-    r"|in the past|back then|over time|history of|(?:my|our) old"
-    r"|(?:did|was|were)\b.*\b(?:before|earlier|prior|old|original|at first|initially))\b",
+    r"\b(?:(?:I|we|you|he|she|they|it) used to|(?:who|what|where) used to|did(?:n't)?\b.*\buse to"
+    r"|previous(?:ly)?|former(?:ly)?|originally|in the past|back then|over time|history of"
+    r"|(?:my|our) old|(?:did|was|were)\b.*\b(?:before|earlier|prior|old|original|initially))\b",
     re.I,
 )
 _PAST_TENSE = re.compile(r"\b(?:did|was|were|had|happened|ever|ago|when (?:is|has|have))\b", re.I)

@@ -10,12 +10,12 @@ from stare_memory import Draft, hookimpl
 _MASK = "[masked]"
 _KNOWN_SHAPES = re.compile(
     r"""
-    -----BEGIN\ [A-Z\ ]*PRIVATE\ KEY[A-Z\ ]*-----.*?(?:-----END\ [A-Z\ ]*-----|\Z)
+    -----BEGIN\ [A-Z\ ]{0,40}PRIVATE\ KEY[A-Z\ ]{0,40}-----.*?(?:-----END\ [A-Z\ ]{0,40}-----|\Z)
     | \b(?:sk|pk|rk)[-_](?=[\w-]{0,200}[\dA-Z])[\w-]{16,}
     | \b(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|pypi-|xox[abeprs]-|gsk_|whsec_|AIza|ya29\.|SG\.)
       (?=[\w-]{0,200}[\dA-Z])[\w-]{16,}(?:\.[\w-]+)*
     | \b(?:AKIA|ASIA)[A-Z0-9]{16}\b
-    | \beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
+    | (?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
     """,
     re.VERBOSE | re.DOTALL,
 )

@@ -262,3 +262,48 @@ def test_saying_it_is_done_closes_a_commitment(ann, clock):
 
     assert not ann.get(promise.id).open_commitment
     assert ann.get(promise.id).valid_until == promise.at + timedelta(days=1)
+
+
+TWO_CLAIMS = "I live in Leeds and I am allergic to peanuts."
+
+
+def test_a_correction_that_moved_on_or_expired_does_not_hide_what_is_still_true(ann, clock):
+    both = ann.remember(TWO_CLAIMS).record
+    ann.remember("I live in Porto now.")
+    berlin = ann.remember("I live in Berlin now.", expires_at=clock.now + timedelta(days=5)).record
+
+    hits = ann.context("What am I allergic to?", max_tokens=400).hits
+    assert texts(hits) == [berlin.text, both.text]
+    assert hits[1].corrected_by == (berlin.id,)
+    clock.advance(days=9)
+    assert texts(ann.recall("What am I allergic to?")) == [both.text]
+    assert "partly outdated" in ann.context("allergies", max_tokens=400).text
+
+
+@pytest.mark.parametrize("k", [1, 2, 3])
+def test_no_k_shows_a_record_without_its_correction(ann, k):
+    ann.remember_many([TWO_CLAIMS, "I live in Porto now and I work as a nurse."])
+    ann.remember("I work as a teacher now.")
+    hits = ann.recall("What am I allergic to?", k)
+    ids = {hit.record.id for hit in hits}
+    assert len(hits) == k and all(set(hit.record.superseded_by) <= ids for hit in hits)
+
+
+@pytest.mark.parametrize("question", ["What do we use to deploy?", "What is used to deploy?"])
+def test_a_question_in_the_present_gets_no_history(ann, question):
+    ann.remember_many(["We deploy with Jenkins.", "We now deploy with Buildkite instead."])
+    assert texts(ann.recall(question)) == ["We now deploy with Buildkite instead."]
+    assert len(ann.recall("What did we use to deploy with?")) == 2
+
+
+def test_a_repeat_never_shortens_a_records_life(ann, clock):
+    ann.remember("I own a kayak.")
+    assert ann.remember("I own a kayak.", expires_at=clock.now).record.status == "current"
+
+
+def test_correcting_a_pending_or_expired_record_gives_a_current_one(ann, clock):
+    pending = ann.remember("The user lives in Oslo.", role="assistant", kind="semantic").record
+    expired = ann.remember("I own a kayak.", expires_at=clock.now).record
+    assert ann.correct(pending.id, "I live in Porto.").record.status == "current"
+    assert ann.correct(expired.id, "I own a canoe.").record.status == "current"
+    assert ann.get(pending.id) is None

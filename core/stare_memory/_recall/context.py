@@ -92,10 +92,9 @@ class _Packer:
     def offer(self, heading: str, hit: Hit) -> None:
         record, section = hit.record, self.sections[heading]
         wording = record.speaker, " ".join(record.text.casefold().split())
-        corrected = record.status == "current" and record.superseded_by
         if wording in self.said or "question" in record.flags:
             return
-        if corrected and not self._has_correction(heading, record):
+        if not set(hit.corrected_by) <= {shown.record.id for shown, _ in section}:
             return
         for length in _EXCERPTS:
             line = self._line(record, length)
@@ -115,13 +114,6 @@ class _Packer:
             self.sections[self.order.pop()].pop()
         hits = [hit for section in self.sections.values() for hit, _ in section]
         return Context(self._text() if hits else "", hits)
-
-    def _has_correction(self, heading: str, record: Record) -> bool:
-        """Recall puts a correction just before its record, and it may not have fitted."""
-        shown = [hit for hit, _ in self.sections[heading]]
-        ids = {hit.record.id for hit in shown}
-        later = sum("correction" in hit.why and hit.record.at >= record.at for hit in shown)
-        return sum(id not in ids for id in record.superseded_by) <= later
 
     def _text(self) -> str:
         lines = [_OPEN]

@@ -16,12 +16,14 @@ from .request import Request
 
 _VARIETY = 0.35
 _MOST_VARIED = 100
+_LONGEST_CHAIN = 64
 
 
 class Ranked(NamedTuple):
     position: int
     why: dict[str, float]
     path: Path = ()
+    corrections: tuple[int, ...] = ()
 
     @property
     def score(self) -> float:
@@ -56,26 +58,29 @@ def with_corrections(
 
     A superseded record that may not be shown gives its place to its successor.
     """
-    state, judged = snapshot.state, snapshot.columns.has("decisions")
+    judged = snapshot.columns.has("decisions")
     chosen: dict[int, Ranked] = {}
     upcoming: dict[int, Ranked] = {}
 
     def admit(item: Ranked, ancestors: frozenset[int]) -> bool:
         if item.position in chosen or item.position in ancestors:
             return True
-        later = list(_later_words(state, item.position, request)) if judged[item.position] else []
-        if any(required and not visible[position] for position, required in later):
+        later = (
+            dict(_later_words(snapshot, item.position, request)) if judged[item.position] else {}
+        )
+        required = tuple(position for position in later if later[position])
+        reachable = [p for p in later if visible[p] and len(ancestors) < _LONGEST_CHAIN]
+        if not set(required) <= set(reachable):
             return False
-        for position, required in later:
-            if visible[position] and len(ancestors) < request.k:
-                if not upcoming:
-                    upcoming.update((other.position, other) for other in copy)
-                own = upcoming.get(position) or Ranked(position, {})
-                lifted = own.moved_to(item.score + 1e-6, "correction")
-                if not admit(lifted, ancestors | {item.position}) and required:
-                    return False
+        if reachable and not upcoming:
+            upcoming.update((other.position, other) for other in copy)
+        for position in reachable:
+            own = upcoming.get(position) or Ranked(position, {})
+            lifted = own.moved_to(item.score + 1e-6, "correction")
+            if not admit(lifted, ancestors | {item.position}) and position in required:
+                return False
         if visible[item.position]:
-            chosen[item.position] = item
+            chosen[item.position] = item._replace(corrections=required)
         return True
 
     ranking, copy = itertools.tee(ranking)
@@ -86,26 +91,28 @@ def with_corrections(
     return list(chosen.values())[: request.k]
 
 
-def _later_words(state: WorkingSet, position: int, request: Request) -> Iterator[tuple[int, bool]]:
+def _later_words(snapshot: Snapshot, position: int, request: Request) -> Iterator[tuple[int, bool]]:
     """The records to show before this one, and whether it must stay hidden without each."""
-    fields = state.fields(position)
+    fields = snapshot.state.fields(position)
     if _ended(fields, request) and request.query.past == "versions":
         return
-    for decision in fields["decisions"]:
+    # Doubts first, so that a record which both doubts and corrects this one counts as required.
+    for decision in sorted(fields["decisions"], key=lambda d: d.verdict != "doubtful"):
         if decision.verdict != "restored" and not (request.as_of and decision.at > request.as_of):
             required = decision.verdict != "doubtful" and not _ended(fields, request)
-            if (latest := _latest(state, decision.by, request)) is not None:
+            if (latest := _latest(snapshot, decision.by, request)) is not None:
                 yield latest, required
 
 
-def _latest(state: WorkingSet, id: str | None, request: Request) -> int | None:
-    seen = set()
+def _latest(snapshot: Snapshot, id: str | None, request: Request) -> int | None:
+    state, seen = snapshot.state, set()
     while id in state.position_of and id not in seen:
         seen.add(id)
         position = state.position_of[id]
         fields = state.fields(position)
         if not _ended(fields, request):
-            return position
+            then = request.as_of.timestamp() if request.as_of else snapshot.now
+            return None if snapshot.columns.times("expires_at")[position] <= then else position
         id = fields["superseded_by"][-1] if fields["superseded_by"] else None
     return None
 

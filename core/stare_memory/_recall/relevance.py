@@ -55,7 +55,9 @@ class Meaning:
 
     def standardised(self, cosines: Floats) -> Floats:
         mean, spread = self._distribution
-        return np.where(np.isfinite(cosines), (cosines - mean) / spread, 0)
+        scores = np.where(np.isfinite(cosines), (cosines - mean) / spread, 0)
+        # How far below average a record lies says little, and must not bury a match in words.
+        return np.where(scores < 0, -np.log1p(np.abs(scores)), scores)
 
     def around(self, positions: Positions) -> Floats:
         """Standardised rough cosines, and zero at position -1."""

@@ -11,7 +11,7 @@ from .._engine.space import Space, check_width
 from .._index.growing import Positions
 from .._index.snapshot import Snapshot
 from ..hooktypes import Candidates, Floats
-from ..records import Hit
+from ..records import Hit, Record
 from .candidates import nominate, scope_of, weighted
 from .causal import with_links
 from .ordering import Ranked, varied, with_corrections
@@ -59,12 +59,12 @@ class _Search:
         chosen = with_corrections(self.snapshot, self.visible, ranking, request)
         found = np.array([item.position for item in chosen], int)
         cosines = np.nan_to_num(self.meaning.cosines(found)).tolist()
-        return [
-            Hit(record, item.score, cosine, _unweighted(record.scores) | item.why, item.path)
-            for item, record, cosine in zip(
-                chosen, self.snapshot.records(found), cosines, strict=True
-            )
-        ]
+        return list(map(self._hit, chosen, self.snapshot.records(found), cosines))
+
+    def _hit(self, item: Ranked, record: Record, cosine: float) -> Hit:
+        corrections = tuple(self.snapshot.state.value(p, "id") for p in item.corrections)
+        why = _unweighted(record.scores) | item.why
+        return Hit(record, item.score, cosine, why, item.path, corrections)
 
     def _plain(self) -> tuple[Positions, dict[str, Floats]]:
         count = len(self.visible) if self.request.weights else self.request.k + _RESCORING_MARGIN

@@ -30,7 +30,7 @@ _HISTORY = (
     *("at", "recorded_at", "confirmed_at", "touched_at", "resolved_at", "valid_until", "status"),
     *("superseded_by", "decisions", "claims", "restatements", "reinforcements", "corrections"),
 )
-_NUMBER = re.compile(r"\w*\d\w*")
+_NUMBER = re.compile(r"\b(?=\w*\d)\w+")
 _RESTATEMENTS_KEPT = 20
 
 
@@ -174,7 +174,7 @@ class Placer:
             "at": min(old.at, new.at),
             "confirmed_by": old.confirmed_by or new.confirmed_by,
             "confirmed_at": max(twin.last_said, new.at),
-            "expires_at": new.expires_at if new.at >= twin.last_said else old.expires_at,
+            "expires_at": old.expires_at and new.expires_at and max(old.expires_at, new.expires_at),
             "restatements": tuple(wordings)[1:],
             "reinforcements": old.reinforcements + 1,
             "corrections": old.corrections + new.corrections,

@@ -14,6 +14,7 @@ from ..hooktypes import Draft
 from ..records import Confirmation, Link, Record, Write
 from .analysis import score
 from .decisions import with_decisions
+from .forgetting import forget
 from .placing import Placed, Placer, commit, drafts_from, embedder_of
 from .supersession import replace_whole, supersede
 
@@ -62,6 +63,8 @@ def retire(change: Transaction, id: str, by: str) -> Placed:
 
 def correct(space: Space, old: Record, text: str) -> Write:
     inherited = {name: getattr(old, name) for name in _INHERITED}
+    if old.status == "expired":
+        inherited["expires_at"] = None
     at = max(space.engine.now(), old.confirmed_at or old.at)
     item = {**inherited, "text": text, "at": at, "confirmed_by": "human-review"}
     (draft,) = drafts_from(space, [item])
@@ -80,7 +83,11 @@ def correct(space: Space, old: Record, text: str) -> Write:
             links=tuple(link._replace(source=right.id) for link in wrong.record.links),
         )
         change.add(right)
-        replace_whole(change, wrong, right, "A person corrected it.")
+        if wrong.record.status == "pending":
+            # It was never admitted, so it is no part of the history.
+            forget(change, [old.id], history=False, receipts=True)
+        else:
+            replace_whole(change, wrong, right, "A person corrected it.")
         others = supersede(space.engine, change, right, lambda other: other.id != old.id)
         return [Placed(right.id, "replaced", [old.id, *others])]
 
