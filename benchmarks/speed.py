@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -126,7 +127,7 @@ def writes(s: Systems, size: int, facts: list[str]) -> None:
 
 
 def bulk(folder: Path, path: Path) -> None:
-    store, turns = MemoryStore(folder / "bulk"), chats(path)[0].turns
+    store, turns = MemoryStore(folder / "bulk"), chats(path)[0].turns[:200]
     texts = [" ".join(turn["text"] for turn in turns[i : i + 3]) for i in range(len(turns))]
     documents = [{"text": text, "kind": "document"} for text in texts]
     embedding = seconds(lambda: MINILM(texts))
@@ -144,10 +145,8 @@ def cold_starts(folder: Path) -> None:
     def start(program: str) -> np.ndarray:
         command = [sys.executable, "-c", program.format(folder=folder)]
         environment = os.environ | {"HF_HUB_OFFLINE": "1"}
-        runs = (
-            lambda: subprocess.run(command, env=environment, check=True, capture_output=True),
-        ) * 3
-        return 1000 * np.array([seconds(run) for run in runs])
+        run = partial(subprocess.run, command, env=environment, check=True, capture_output=True)
+        return 1000 * np.array([seconds(run) for _ in range(3)])
 
     report("new process to first recall", **{name: start(p) for name, p in COLD_STARTS.items()})
 

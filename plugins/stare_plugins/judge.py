@@ -13,7 +13,7 @@ from stare_memory.models import Encoder
 from .models import JUDGE, JUDGE_OUTPUTS, SCREEN
 
 # Retiring a true fact is worse than keeping a stale one, so doubt has the wider band.
-_RETIRE, _DOUBT, _SAME = 0.87, 0.3, 0.95
+_RETIRE, _DOUBT, _SAME = 0.85, 0.3, 0.95
 _WHOLE = 0.6
 # What the screen must say for the judge, which is ten times slower, to be asked.
 _LIKELIEST, _RUNNER_UP, _CHATTY = 0.04, 0.18, 0.75
