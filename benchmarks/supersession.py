@@ -9,7 +9,7 @@ from stare_memory import MemoryStore
 from .data import Row, arguments, rows
 
 START = datetime(2026, 1, 5, 9, tzinfo=UTC)
-MEMORA_SAMPLE = 600
+MEMORA_SAMPLE = 300
 
 
 def cases(found: list[Row], *, show: bool) -> None:
