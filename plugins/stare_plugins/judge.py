@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +19,11 @@ _WHOLE = 0.6
 # What the screen must say for the judge, which is ten times slower, to be asked.
 _LIKELIEST, _RUNNER_UP, _CHATTY = 0.04, 0.18, 0.75
 _CHATTY_CHARACTERS = 90
+_CHANGE = re.compile(
+    r"\b(?:used to|any ?more|no longer|instead|actually|switched|shifted|changed|moved|stopped"
+    r"|quit|gave up|these days|from now on)\b",
+    re.I,
+)
 
 
 @hookimpl
@@ -40,8 +46,11 @@ def stare_judge(pairs: Sequence[Pair]) -> list[Verdict]:
 
 
 def _bars(pairs: Sequence[Pair], related: Floats) -> list[float]:
-    """Two long turns of one chat nearly always look related, and nearly never conflict."""
-    chatty = (min(len(pair.old), len(pair.new)) > _CHATTY_CHARACTERS for pair in pairs)
+    """Two long turns of one chat rarely conflict, unless the later speaks of a change."""
+    chatty = (
+        min(len(pair.old), len(pair.new)) > _CHATTY_CHARACTERS and not _CHANGE.search(pair.new)
+        for pair in pairs
+    )
     return [
         _CHATTY if is_chatty else _LIKELIEST if chance == related.max() else _RUNNER_UP
         for is_chatty, chance in zip(chatty, related, strict=True)

@@ -307,3 +307,15 @@ def test_correcting_a_pending_or_expired_record_gives_a_current_one(ann, clock):
     assert ann.correct(pending.id, "I live in Porto.").record.status == "current"
     assert ann.correct(expired.id, "I own a canoe.").record.status == "current"
     assert ann.get(pending.id) is None
+
+
+def test_a_change_is_heard_between_two_long_turns(ann):
+    old = ann.remember(
+        "Speaking of weekends, I really love going to the opera. There is nothing like the "
+        "moment when the lights go down."
+    ).record
+    write = ann.remember(
+        "You know, I used to love the opera, but honestly I don't enjoy it anymore and I have "
+        "started to find it a chore."
+    )
+    assert write.superseded == (old.id,)
