@@ -98,17 +98,24 @@ def check_plugin(plugin: object) -> None:
     ((name, hooks),) = alone.describe().items()
     for hook in (hook for hook in _DRAFT_HOOKS if hook in hooks):
         batch = copy.deepcopy(samples)
-        for before, after, answer in zip(samples, batch, _ask(alone, hook, batch), strict=True):
-            if repr(replace(before, notes={})) != repr(replace(after, notes={})):
-                raise PluginError(
-                    f"The plugin {name!r} changed a draft in {hook}. Answer by the return value."
-                )
+        untouched = _described(batch)
+        answers = _ask(alone, hook, batch)
+        if _described(batch) != untouched:
+            raise PluginError(
+                f"The plugin {name!r} changed a draft in {hook}. Answer by the return value."
+            )
+        for before, answer in zip(samples, answers, strict=True):
             (single,) = _ask(alone, hook, [copy.deepcopy(before)])
             if not _agree(answer, single):
                 raise PluginError(
                     f"The plugin {name!r} answers {answer!r:.100} for {before.text!r:.50} in a "
                     f"batch and {single!r:.100} for it alone, in {hook}."
                 )
+
+
+def _described(batch: list[Draft]) -> list[str]:
+    """Comparable only for the same objects, since a copy may print its sets in another order."""
+    return [repr(replace(draft, notes={})) for draft in batch]
 
 
 def _ask(plugins: Plugins, hook: str, batch: list[Draft]) -> list[Any]:
