@@ -18,6 +18,13 @@ class Pair(NamedTuple):
     block: str
 
 
+class Turn(NamedTuple):
+    speaker: str | None
+    text: str
+    episode: str
+    questions: list[str]
+
+
 def lines(folder: str) -> Iterator[str]:
     for path in sorted((DATA / folder).glob("*.txt")):
         yield from filter(str.strip, path.read_text("utf-8").splitlines())
@@ -75,6 +82,19 @@ def questions() -> Iterator[tuple[list[str], dict[int, str]]]:
         asked = (line.split("|", 1) for line in path.read_text("utf-8").splitlines() if line)
         texts = [line.split("|", 1)[1] for line in memories]
         yield texts, {int(number) - 1: question for number, question in asked}
+
+
+def conversations() -> Iterator[list[Turn]]:
+    for path in sorted((DATA / "chats").glob("*.txt")):
+        turns: list[Turn] = []
+        for episode, block in enumerate(path.read_text("utf-8").strip().split("\n\n")):
+            for line in block.splitlines():
+                if line.startswith("? "):
+                    turns[-1].questions.append(line[2:])
+                else:
+                    speaker, text = line.split(": ", 1) if "friends" in path.name else (None, line)
+                    turns.append(Turn(speaker, text, str(episode), []))
+        yield turns
 
 
 def held_out(key: str) -> bool:

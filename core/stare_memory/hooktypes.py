@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from .records import Confirmation, Drawer, Kind, Mode, Record, Role
 
 Floats = NDArray[np.floating[Any]]
+Finding = Literal["kept", "replaced", "partial", "doubtful", "same"]
+Past = Literal["no", "events", "versions"]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -74,7 +76,7 @@ class Extraction:
 class Verdict:
     """What a later claim does to an earlier one."""
 
-    outcome: Literal["kept", "replaced", "partial", "doubtful", "same"]
+    outcome: Finding
     confidence: float
     reason: str
 
@@ -87,8 +89,14 @@ class Pair:
     new: str
     old_record: Record
     new_record: Record
-    similarity: float
+    old_vector: NDArray[np.float32]
+    new_vector: NDArray[np.float32]
+    """Unit vectors from all-MiniLM-L6-v2, whatever the store's embedder."""
     verdict: Verdict | None = None
+
+    @property
+    def similarity(self) -> float:
+        return float(self.old_vector @ self.new_vector)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -96,7 +104,7 @@ class Intent:
     """What a query wants. A field left as None keeps the earlier answer."""
 
     mode: Mode | None = None
-    past: Literal["no", "events", "versions"] | None = None
+    past: Past | None = None
     """Whether superseded records answer it: none, only events, or a fact's earlier versions."""
     period: tuple[datetime, datetime] | None = None
     valence: float | None = None
@@ -109,7 +117,7 @@ class Query:
     text: str
     now: datetime
     mode: Mode = "auto"
-    past: Literal["no", "events", "versions"] = "no"
+    past: Past = "no"
     period: tuple[datetime, datetime] | None = None
     valence: float = 0.0
     rerank: bool = False

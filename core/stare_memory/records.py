@@ -14,8 +14,13 @@ Role = Literal["user", "assistant", "tool"]
 Confirmation = Literal["user", "eval", "human-review"]
 Relation = Literal["fixes", "caused_by", "followed_by", "related"]
 Outcome = Literal["added", "duplicate", "replaced", "pending", "skipped"]
+Ruling = Literal["replaced", "partial", "doubtful", "restored"]
 Mode = Literal["auto", "exact", "priority", "topic", "causal", "mood", "similarity", "keyword"]
 
+SCORES = (
+    *("significance", "temporal", "asymmetry", "relational", "episodic", "salience"),
+    *("urgency", "valence"),
+)
 TIME_FIELDS = (
     *("at", "recorded_at", "confirmed_at", "touched_at", "occurred_at"),
     *("due_at", "resolved_at", "expires_at", "valid_until"),
@@ -35,7 +40,7 @@ class Decision:
     `claim` is an index into `Record.claims`, or None for the whole record.
     """
 
-    verdict: Literal["replaced", "partial", "doubtful", "restored"]
+    verdict: Ruling
     by: str | None
     claim: int | None
     at: datetime

@@ -13,10 +13,12 @@ from numbers import Real
 from typing import Any
 
 from ._engine.plugins import Plugins
+from ._index.vectors import unit
 from ._write.fields import draft_from
 from .errors import PluginError
 from .hookspecs import PROJECT
 from .hooktypes import Draft, Pair, Verdict
+from .models import MINILM
 from .namespace import Namespace
 from .records import Record
 from .store import MemoryStore
@@ -48,7 +50,7 @@ def drafts(*texts: str, **fields: Any) -> list[Draft]:
     return [draft_from({**fields, "text": text}, NOW, UTC) for text in texts]
 
 
-def pair(old: str, new: str, *, similarity: float = 0.5, verdict: Verdict | None = None) -> Pair:
+def pair(old: str, new: str, *, verdict: Verdict | None = None) -> Pair:
     """Two facts to call `stare_judge` with."""
     old_record, new_record = (
         Record(
@@ -63,12 +65,14 @@ def pair(old: str, new: str, *, similarity: float = 0.5, verdict: Verdict | None
         )
         for id, text in (("old", old), ("new", new))
     )
+    old_vector, new_vector = unit(MINILM([old, new]))
     return Pair(
         old=old,
         new=new,
         old_record=old_record,
         new_record=new_record,
-        similarity=similarity,
+        old_vector=old_vector,
+        new_vector=new_vector,
         verdict=verdict,
     )
 

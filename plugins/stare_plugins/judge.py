@@ -1,8 +1,7 @@
-"""Does a later claim replace an earlier one? A local model decides."""
+"""Does a later claim replace an earlier one? Three local models, the quickest first."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,19 +10,15 @@ from stare_memory import Pair, Verdict, hookimpl
 from stare_memory.hooktypes import Floats
 from stare_memory.models import Encoder
 
+from . import sieve
 from .models import JUDGE, JUDGE_OUTPUTS, SCREEN
 
 # Retiring a true fact is worse than keeping a stale one, so doubt has the wider band.
 _RETIRE, _DOUBT, _SAME = 0.85, 0.3, 0.95
 _WHOLE = 0.6
-# What the screen must say for the judge, which is ten times slower, to be asked.
-_LIKELIEST, _RUNNER_UP, _CHATTY = 0.04, 0.18, 0.75
-_CHATTY_CHARACTERS = 90
-_CHANGE = re.compile(
-    r"\b(?:used to|any ?more|no longer|instead|actually|switched|shifted|changed|moved|stopped"
-    r"|quit|gave up|these days|from now on)\b",
-    re.I,
-)
+# The chance of a conflict at which a pair passes the sieve, and then the screen.
+_WORTH_SCREENING = 0.08
+_LIKELIEST, _RUNNER_UP = 0.1, 0.3
 
 
 @hookimpl
@@ -33,28 +28,28 @@ def stare_models() -> list[Encoder]:
 
 @hookimpl
 def stare_judge(pairs: Sequence[Pair]) -> list[Verdict]:
-    texts = [(pair.old, pair.new) for pair in pairs]
-    related = 1 / (1 + np.exp(-SCREEN(texts)[:, 0].astype(float)))
-    verdicts = [Verdict("kept", round(1 - p, 3), "They are unrelated.") for p in related.tolist()]
-    if heard := np.flatnonzero(related >= _bars(pairs, related)).tolist():
-        odds = np.exp(JUDGE([texts[index] for index in heard]).astype(float))
-        for index, row in zip(
-            heard, (odds / odds.sum(axis=1, keepdims=True)).tolist(), strict=True
-        ):
-            verdicts[index] = _verdict(dict(zip(JUDGE_OUTPUTS, row, strict=True)))
+    conflict, heard = _conflicts(pairs)
+    verdicts = [Verdict("kept", round(1 - p, 3), "They are unrelated.") for p in conflict.tolist()]
+    if heard:
+        odds = np.exp(JUDGE(_texts(pairs, heard)).astype(float))
+        for index, row in zip(heard, odds / odds.sum(axis=1, keepdims=True), strict=True):
+            verdicts[index] = _verdict(dict(zip(JUDGE_OUTPUTS, row.tolist(), strict=True)))
     return verdicts
 
 
-def _bars(pairs: Sequence[Pair], related: Floats) -> list[float]:
-    """Two long turns of one chat rarely conflict, unless the later speaks of a change."""
-    chatty = (
-        min(len(pair.old), len(pair.new)) > _CHATTY_CHARACTERS and not _CHANGE.search(pair.new)
-        for pair in pairs
-    )
-    return [
-        _CHATTY if is_chatty else _LIKELIEST if chance == related.max() else _RUNNER_UP
-        for is_chatty, chance in zip(chatty, related, strict=True)
-    ]
+def _conflicts(pairs: Sequence[Pair]) -> tuple[Floats, list[int]]:
+    """Each pair's chance of a conflict, and which pairs are worth the judge's time."""
+    chances = sieve.chances(pairs).astype(float)
+    screened = np.flatnonzero(chances >= _WORTH_SCREENING)
+    if not len(screened):
+        return chances, []
+    chances[screened] = 1 / (1 + np.exp(-SCREEN(_texts(pairs, screened.tolist()))[:, 0]))
+    bars = np.where(chances == chances.max(), _LIKELIEST, _RUNNER_UP)
+    return chances, np.flatnonzero(chances >= bars).tolist()
+
+
+def _texts(pairs: Sequence[Pair], indexes: list[int]) -> list[tuple[str, str]]:
+    return [(pairs[index].old, pairs[index].new) for index in indexes]
 
 
 def _verdict(chance: dict[str, float]) -> Verdict:

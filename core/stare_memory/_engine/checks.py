@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .. import limits
 from ..errors import InvalidInputError, LimitError, WrongTypeError
-from ..records import Link, Relation
+from ..records import SCORES, Link, Relation
 
 
 def wrong_type(field: str, wanted: str, value: object) -> WrongTypeError:
@@ -104,18 +104,10 @@ def numbers_by_name(field: str, value: object) -> dict[str, float]:
     return {name(f"A name in {field}", k): number(f"{field}[{k!r}]", v) for k, v in value.items()}
 
 
-_SCORE_FLOORS = {
-    **dict.fromkeys(("significance", "temporal", "asymmetry", "relational", "episodic"), 0),
-    "salience": 0,
-    "urgency": 0,
-    "valence": -1,
-}
-
-
 def scores(field: str, value: object) -> dict[str, float]:
     checked = numbers_by_name(field, value)
-    for key, floor in _SCORE_FLOORS.items():
-        if not floor <= checked.get(key, 0) <= 1:
+    for key in checked.keys() & SCORES:
+        if not (floor := -1 if key == "valence" else 0) <= checked[key] <= 1:
             raise InvalidInputError(f"{field}[{key!r}] must be in {floor}..1, not {checked[key]}.")
     return checked
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Literal
 
 from .._engine import checks
 from .._engine.engine import Engine
@@ -14,7 +13,7 @@ from .._engine.plugins import instance
 from .._engine.transaction import Transaction
 from .._index.entry import Entry
 from .._index.terms import terms_of
-from ..hooktypes import Pair, Verdict
+from ..hooktypes import Finding, Pair, Verdict
 from ..records import Decision
 from .decisions import RETIRING, decided
 
@@ -22,7 +21,6 @@ Eligible = Callable[[Entry], bool]
 
 _SHORTLIST = 12
 _WORD_OVERLAP_WEIGHT = 0.25
-_OUTCOMES = Literal["kept", "replaced", "partial", "doubtful", "same"]
 
 
 @dataclass(slots=True)
@@ -124,8 +122,7 @@ def _nominate(change: Transaction, entry: Entry, eligible: Eligible) -> Iterator
             is_newer = _order(entry) > _order(other)
             if not is_newer and not may_retire(other):
                 continue
-            cosines = other.claim_vectors @ vector
-            theirs = int(cosines.argmax())
+            theirs = int((other.claim_vectors @ vector).argmax())
             sides = [(other, theirs), (entry, mine)]
             (old, claim), (new, new_claim) = sides if is_newer else reversed(sides)
             if any(d.verdict == "restored" and d.by == new.id for d in old.record.decisions):
@@ -135,7 +132,8 @@ def _nominate(change: Transaction, entry: Entry, eligible: Eligible) -> Iterator
                 new=new.record.claims[new_claim],
                 old_record=old.record,
                 new_record=new.record,
-                similarity=float(cosines[theirs]),
+                old_vector=old.claim_vectors[claim],
+                new_vector=new.claim_vectors[new_claim],
             )
             overlap = _word_overlap(pair.old, pair.new)
             yield Case(pair, old, new, claim, pair.similarity + _WORD_OVERLAP_WEIGHT * overlap)
@@ -150,7 +148,7 @@ def _judge(engine: Engine, pairs: list[Pair]) -> None:
     def use(pair: Pair, answer: object) -> None:
         verdict = instance(answer, Verdict)
         pair.verdict = Verdict(
-            checks.choice("An outcome", verdict.outcome, _OUTCOMES),
+            checks.choice("An outcome", verdict.outcome, Finding),
             checks.number("confidence", verdict.confidence),
             checks.string("reason", verdict.reason),
         )
@@ -165,13 +163,8 @@ def _add_up_partials(engine: Engine, change: Transaction, case: Case, decision: 
     corrections = [entry.record for id in ids if id and (entry := change.get(id))]
     if len(corrections) < 2:
         return
-    together = Pair(
-        old=case.pair.old,
-        new=" ".join(" ".join(record.claims) for record in corrections[-4:]),
-        old_record=old.record,
-        new_record=case.new.record,
-        similarity=case.pair.similarity,
-    )
+    claims = (claim for record in corrections[-4:] for claim in record.claims)
+    together = replace(case.pair, new=" ".join(claims), old_record=old.record, verdict=None)
     _judge(engine, [together])
     if (verdict := together.verdict) and verdict.outcome == "replaced":
         whole = Decision(

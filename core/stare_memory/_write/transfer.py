@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from .._engine import checks
 from .._engine.space import OWN_VECTORS, Space
@@ -19,13 +19,12 @@ from .._index.vectors import NO_VECTORS, unit
 from .._index.working_set import WorkingSet
 from ..backends._protocol import COUNT_COLUMNS, LIST_COLUMNS
 from ..errors import InvalidInputError, StorageError
-from ..records import TIME_FIELDS, Decision, Record, Status
+from ..records import TIME_FIELDS, Decision, Record, Ruling, Status
 from .analysis import embed_claims
 from .fields import CHECKS
 from .forgetting import FORGOTTEN, without_mentions
 from .supersession import supersede
 
-_VERDICTS = Literal["replaced", "partial", "doubtful", "restored"]
 _REQUIRED = ("id", "text", "kind", "drawer", "at", "recorded_at")
 
 
@@ -163,7 +162,7 @@ def _field(name: str, value: Any, zone: tzinfo) -> Any:
 
 def _decision(item: dict[str, Any], zone: tzinfo) -> Decision:
     return Decision(
-        checks.choice("verdict", item["verdict"], _VERDICTS),
+        checks.choice("verdict", item["verdict"], Ruling),
         item["by"] and checks.name("by", item["by"]),
         item["claim"] and checks.count("claim", item["claim"]),
         checks.moment("at", item["at"], zone),

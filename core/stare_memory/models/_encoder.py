@@ -21,7 +21,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 Input = str | tuple[str, str]
 
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 _TOKENS_PER_BATCH = 1024
 _MAX_THREADS = 4
 

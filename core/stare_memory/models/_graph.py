@@ -90,9 +90,9 @@ class _Bert:
         return self.op("Add", self.op("Add", words, segment), place)
 
     def layer(self, states: str, name: str) -> str:
-        query, key, value = (
-            self.linear(states, f"{name}.attention.self.{part}") for part in self.projections
-        )
+        parts = [self.parameters(f"{name}.attention.self.{part}") for part in self.projections]
+        weight, bias = map(np.concatenate, zip(*parts, strict=True))
+        query, key, value = self.thirds(self.op("Add", self.product(states, weight), bias))
         attended = self.op(
             "MultiHeadAttention",
             *(query, key, value, "", "mask", self.position_bias(query, key, name)),
@@ -103,6 +103,11 @@ class _Bert:
         weight, bias = self.parameters(f"{name}.intermediate.dense")
         expanded = self.op("BiasGelu", self.product(states, weight), bias)
         return self.residual(expanded, states, f"{name}.output")
+
+    def thirds(self, values: str) -> list[str]:
+        names = [f"{values}_{part}" for part in range(3)]
+        self.nodes.append(helper.make_node("Split", [values], names, axis=-1, num_outputs=3))
+        return names
 
     def position_bias(self, query: str, key: str, layer: str) -> str:
         return ""
