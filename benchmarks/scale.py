@@ -82,7 +82,7 @@ def large(folder: Path, size: int, fresh: ProcessPoolExecutor) -> None:
             table.add(rows)
             cosines.append(queries @ vectors.T)
     table.optimize()
-    table.create_index(index_type="IVF_SQ")
+    table.create_index("vector", config=lancedb.index.IvfSq())
     table.create_index("text", config=lancedb.index.FTS())
 
     def hybrid(query: tuple[str, np.ndarray]) -> object:

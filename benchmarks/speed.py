@@ -13,8 +13,8 @@ import numpy as np
 from stare_memory import MemoryStore, Namespace
 from stare_memory.models import MINILM
 
-from .data import arguments, chats, flat_vectors
-from .timing import events, questions, report, seconds, statements, timed
+from .data import arguments, chats, flat_vectors, rows
+from .timing import questions, report, seconds, statements, timed
 
 os.environ |= {"MEM0_TELEMETRY": "False", "ANONYMIZED_TELEMETRY": "False"}
 
@@ -39,21 +39,21 @@ class Systems:
 
         self.store = MemoryStore(folder / "stare")
         self.stare: Namespace = self.store.namespace("ann")
-        rows = [
+        stored = [
             {"id": str(i), "text": text, "vector": vector, "metadata": {"team": f"t{i % 10}"}}
             for i, (text, vector) in enumerate(zip(texts, vectors, strict=True))
         ]
-        self.stare.remember_many(row | {"supersede": False} for row in rows)
+        self.stare.remember_many(row | {"supersede": False} for row in stored)
         self.model = SentenceTransformer(MINILM.repo)
         self.chroma = chromadb.PersistentClient(folder / "chroma").create_collection(
             "ann", embedding_function=SentenceTransformerEmbeddingFunction(MINILM.repo)
         )
-        for start in range(0, len(rows), 5000):
+        for start in range(0, len(stored), 5000):
             ids, documents, embeddings, metadatas = zip(
-                *map(dict.values, rows[start:][:5000]), strict=True
+                *map(dict.values, stored[start:][:5000]), strict=True
             )
             self.chroma.add(list(ids), np.array(embeddings), list(metadatas), list(documents))
-        self.lance = lancedb.connect(folder / "lance").create_table("ann", rows)
+        self.lance = lancedb.connect(folder / "lance").create_table("ann", stored)
         self.lance.create_index("text", config=lancedb.index.FTS())
         self.mem0 = open_mem0(folder / "mem0")
         payloads = [{"data": text, "user_id": "ann"} for text in texts]
@@ -102,13 +102,20 @@ def reads(s: Systems, size: int) -> None:
 
     hybrid = timed(lambda q: s.hybrid(*q), ready)
     report(f"engine alone, {size:,}", stare=ours(mode="exact"), lancedb_hybrid=hybrid)
-    filtered = ours(mode="exact", where={"metadata.team": "t3"})
-    report(f"engine with a filter, {size:,}", stare=filtered, chroma=chroma(where={"team": "t3"}))
+    for share, teams in (("a tenth", "t3"), ("half", {"$in": ["t1", "t3", "t5", "t7", "t9"]})):
+        filtered = ours(mode="exact", where={"metadata.team": teams})
+        report(f"filter to {share}, {size:,}", stare=filtered, chroma=chroma(where={"team": teams}))
     report(f"cosine alone, {size:,}", stare=ours(mode="similarity"), chroma=chroma())
 
 
-def writes(s: Systems, size: int, facts: list[str]) -> None:
-    turns = list(zip(events(CALLS), questions(CALLS), strict=True))
+def writes(s: Systems, size: int, data: Path) -> None:
+    """With texts that no model of ours was trained on."""
+    scored = rows(data / "scoring_dev.jsonl")
+    events = [row["text"] for row in scored if row["kind"] == "episodic"]
+    facts = [row["text"] for row in scored if row["kind"] == "semantic"]
+    cases = rows(data / "supersession_dev.jsonl")
+    changes = [c["statements"] for c in cases if c["superseded"] == [0] and c["current"] == 1]
+    turns = list(zip(events, questions(CALLS), strict=False))
 
     def chroma_turn(turn: tuple[str, str]) -> None:
         s.chroma.add(ids=turn[0], documents=turn[0])
@@ -119,15 +126,17 @@ def writes(s: Systems, size: int, facts: list[str]) -> None:
         stare=timed(lambda turn: (s.stare.remember(turn[0]), s.stare.recall(turn[1])), turns),
         chroma=timed(chroma_turn, turns),
     )
-    report(
-        f"a fact, {size:,}",
-        stare=timed(lambda text: s.stare.remember(text, kind="semantic"), facts),
-        mem0=timed(lambda text: s.mem0.add(text, user_id="ann", infer=False), facts),
-    )
+    s.stare.remember_many({"text": change[0], "supersede": False} for change in changes)
+    for work, texts in (("a new fact", facts), ("a changed fact", [c[1] for c in changes])):
+        report(
+            f"{work}, {size:,}",
+            stare=timed(s.stare.remember, texts),
+            mem0=timed(lambda text: s.mem0.add(text, user_id="ann", infer=False), texts),
+        )
 
 
 def bulk(folder: Path, path: Path) -> None:
-    store, turns = MemoryStore(folder / "bulk"), chats(path)[0].turns[:200]
+    store, turns = MemoryStore(folder / "bulk"), chats(path)[0].turns[:400]
     texts = [" ".join(turn["text"] for turn in turns[i : i + 3]) for i in range(len(turns))]
     documents = [{"text": text, "kind": "document"} for text in texts]
     embedding = seconds(lambda: MINILM(texts))
@@ -152,17 +161,17 @@ def cold_starts(folder: Path) -> None:
 
 
 def main() -> None:
-    path = arguments(__doc__, path="chats, for the bulk import").path
-    texts = statements(10_000 + CALLS)
-    vectors = flat_vectors(texts[:10_000])
+    data = arguments(__doc__, path="the folder of evaluation sets, for texts to write").path
+    texts = statements(10_000)
+    vectors = flat_vectors(texts)
     with tempfile.TemporaryDirectory() as scratch:
         for size in (1_000, 10_000):
             folder = Path(scratch, str(size))
             systems = Systems(folder, texts[:size], vectors[:size])
             reads(systems, size)
-            writes(systems, size, texts[-CALLS:])
+            writes(systems, size, data)
         cold_starts(folder)
-        bulk(folder, path)
+        bulk(folder, data / "locomo_dev.json")
 
 
 if __name__ == "__main__":
