@@ -3,6 +3,7 @@
 import argparse
 import json
 import tempfile
+from collections import ChainMap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,15 +13,19 @@ from scipy.optimize import minimize
 
 from benchmarks.chats import open_at_last_turn
 from benchmarks.data import Chat, chats
-from stare_memory import Candidates, Config, hookimpl
+from stare_memory import Candidates, Config, Query, hookimpl
+from stare_plugins.answers import ASKED_FOR, asked_for
 from stare_plugins.models import WEIGHTS
 
-from .corpus import questions
+from .corpus import conversations, questions
 
-ALWAYS = ("meaning", "coverage", "length", "speaker", "date", "question", "buried_words")
+ALWAYS = (
+    *("meaning", "coverage", "length", "speaker", "date", "question", "buried_words"),
+    *("episode_words", "guidance", "answer"),
+)
 IN_DIALOGUE = (
     *("meaning", "coverage", "length", "window_words", "exchange_words", "window_meaning"),
-    *("answers_question", "opens_episode", "buried_words"),
+    *("answers_question", "opens_episode", "buried_words", "answer", "claims", "episodic"),
 )
 NAMES = np.array([*ALWAYS, *IN_DIALOGUE])
 FOLDS = 5
@@ -37,8 +42,9 @@ class Example(NamedTuple):
 
 class Recorder:
     @hookimpl
-    def stare_rank(self, candidates: Candidates) -> None:
-        signals = candidates.signals
+    def stare_rank(self, query: Query, candidates: Candidates) -> None:
+        signals = dict.fromkeys(ASKED_FOR, np.zeros(len(candidates))) | asked_for(query, candidates)
+        signals = ChainMap(signals, candidates.signals)
         gates = [1] * len(ALWAYS) + [signals["dialogue"].mean()] * len(IN_DIALOGUE)
         self.signals = np.stack([signals[name] for name in NAMES], axis=1) * gates
         self.ids = [record.id for record in candidates.records]
@@ -49,6 +55,22 @@ def notes() -> Iterator[Chat]:
         turns = [{"id": str(i), "text": text, "at": "2026-03-02"} for i, text in enumerate(texts)]
         found = [{"question": text, "evidence": [str(i)]} for i, text in asked.items()]
         yield Chat(f"notes-{number}", turns, found)
+
+
+def friends() -> Iterator[Chat]:
+    for number, said in enumerate(conversations()):
+        turns, evidence = [], {}
+        for index, (speaker, text, episode, asked) in enumerate(said):
+            fields = {
+                "speaker": speaker,
+                "episode": episode,
+                "at": f"2026-{int(episode) + 1:02}-02",
+            }
+            turns.append({"id": str(index), "text": text, **fields})
+            for question in asked:
+                evidence.setdefault(question, []).append(str(index))
+        if found := [{"question": text, "evidence": ids} for text, ids in evidence.items()]:
+            yield Chat(f"friends-{number}", turns, found)
 
 
 def examples(source: str, found: list[Chat], folder: Path) -> Iterator[Example]:
@@ -101,7 +123,8 @@ def cross_validate(label: str, found: list[Example], used: np.ndarray) -> None:
 
 
 def main(paths: list[Path], folder: Path, *, ablate: bool) -> None:
-    sources = {path.name.split(".")[0]: chats(path) for path in paths} | {"notes": list(notes())}
+    sources = {path.name.split(".")[0]: chats(path) for path in paths}
+    sources |= {"notes": list(notes()), "friends": list(friends())}
     found = [e for source, some in sources.items() for e in examples(source, some, folder)]
     everything = np.ones(len(NAMES), bool)
     cross_validate("recall@5, recall@10, MRR", found, everything)

@@ -8,13 +8,14 @@ import zlib
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from stare_memory import Intent, Query, hookimpl
+from stare_memory.hooktypes import Past
 from stare_memory.models import MINILM, MINILM_WIDTH
 from stare_memory.records import Mode
 
@@ -58,7 +59,7 @@ def _intent(query: Query) -> Intent:
     looks_back = bool(_PAST_TENSE.search(text))
     found = periods_in(text, query.now, ahead=mode == "priority" and not looks_back)
     period = (min(p.start for p in found), max(p.end for p in found)) if found else None
-    past: Literal["no", "events", "versions"] = "no"
+    past: Past = "no"
     if mode != "priority" and not _PRESENT.search(text):
         dated = period is not None and period[1] < query.now - timedelta(days=1)
         if _EARLIER_VERSION.search(text) or (looks_back and dated):

@@ -11,6 +11,7 @@ from stare_memory import Candidates, Query, hookimpl
 from stare_memory.hooktypes import Floats
 from stare_memory.models import Encoder
 
+from .answers import ASKED_FOR, asked_for
 from .models import RERANKER, WEIGHTS
 
 Shares = dict[str, Floats]
@@ -38,7 +39,7 @@ def stare_models(required: bool) -> list[Encoder]:
 @hookimpl
 def stare_rank(query: Query, candidates: Candidates) -> Shares:
     signals = candidates.signals
-    shares = _relevance(candidates)
+    shares = _relevance(query, candidates)
     if query.rerank:
         shares["rerank"] = _reranked(query, candidates, _total(shares))
     if query.mode == "priority":
@@ -59,14 +60,18 @@ def stare_rank(query: Query, candidates: Candidates) -> Shares:
     }
 
 
-def _relevance(candidates: Candidates) -> Shares:
+def _relevance(query: Query, candidates: Candidates) -> Shares:
     """Fitted by training/ranker.py, and scaled so that a good match scores about 1."""
     alone, in_dialogue = _relevance_weights()
+    signals = candidates.signals
     # Between named speakers the turns around a record say much about it; in a log of notes, little.
-    dialogue = float(candidates.signals["dialogue"].mean())
+    dialogue = float(signals["dialogue"].sum()) / len(candidates)
     extra = {name: dialogue * weight for name, weight in in_dialogue.items()} if dialogue else {}
-    shares = _weighted(candidates, {n: alone.get(n, 0) + extra.get(n, 0) for n in alone | extra})
-    shares["verbatim"] = _VERBATIM * candidates.signals["verbatim"]
+    weights = {name: alone.get(name, 0) + extra.get(name, 0) for name in alone | extra}
+    asked = asked_for(query, candidates)
+    shares = {name: weights[name] * values for name, values in asked.items()}
+    shares |= {name: weights[name] * signals[name] for name in weights if name not in ASKED_FOR}
+    shares["verbatim"] = _VERBATIM * signals["verbatim"]
     return _scaled(shares, 1 / max(_total(shares).max(), 6))
 
 

@@ -8,6 +8,7 @@ from stare_memory import Draft, Extraction, hookimpl
 from stare_memory.models import Encoder
 from stare_memory.records import Kind
 
+from .answers import marks
 from .claims import asks, assertions
 from .models import READER
 from .reading import Reading, is_readable, read, readings_of, valence
@@ -69,7 +70,7 @@ def _is_claim(draft: Draft, stated: list[str], reading: Reading) -> bool:
 def _flags(draft: Draft, reading: Reading, stated: list[str]) -> set[str]:
     if not is_readable(reading):
         return {"unreadable"}
-    flags = {flag for flag in _FLAGS if reading[flag] >= 0.5}
+    flags = {flag for flag in _FLAGS if reading[flag] >= 0.5} | marks(draft.text)
     if draft.kind != "episodic":
         flags.discard("commitment")
     if asks(draft.text):

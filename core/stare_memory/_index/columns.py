@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from cachetools import LRUCache
 from numpy.typing import DTypeLike, NDArray
 
-from .growing import Growing, Mask, Positions
+from .growing import Growing, Mask, Positions, lengths_of
 
 MISSING: Any = type("Missing", (), {"__repr__": lambda _: "MISSING"})()
 
@@ -113,10 +113,8 @@ class Columns:
     def has(self, name: str) -> Mask:
         """Which rows have a value, or a list that is not empty."""
 
-        def present(column: pa.Array) -> pa.Array:
-            if pa.types.is_list(column.type):
-                return pc.list_value_length(column).fill_null(0)
-            return column.is_valid()
+        def present(column: pa.Array) -> Any:
+            return lengths_of(column) if pa.types.is_list(column.type) else column.is_valid()
 
         return self._derived(("has", name), name, bool, present)
 

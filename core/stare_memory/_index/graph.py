@@ -7,11 +7,10 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..records import Link
-from .growing import Growing, Positions, Spans
+from .growing import Growing, Positions, Spans, lengths_of
 
 if TYPE_CHECKING:
     from .working_set import WorkingSet
@@ -75,15 +74,10 @@ class Entities:
         for column in state.columns.since(start, "entities"):
             names = (name.casefold() for name in column.flatten().to_pylist())
             self._codes.extend([self._code_of.setdefault(n, len(self._code_of)) for n in names])
-            self._spans.extend(np.asarray(pc.list_value_length(column).fill_null(0)))
+            self._spans.extend(lengths_of(column))
         self.mentions.extend(np.zeros(len(self._code_of) - len(self.mentions)))
-        admitted = ~state.columns.coded("status").equals("pending")
-        replaced = state.replaces.values[start:]
-        for positions, change in (
-            (np.arange(start, state.count), 1),
-            (replaced[replaced >= 0], -1),
-        ):
-            np.add.at(self.mentions.values, self.of(positions[admitted[positions]])[0], change)
+        for positions, change in state.admitted_since(start):
+            np.add.at(self.mentions.values, self.of(positions)[0], change)
 
     def of(self, positions: Positions) -> tuple[Positions, Positions]:
         """These rows' entities, and for each the index of its row in `positions`."""

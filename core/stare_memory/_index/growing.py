@@ -3,6 +3,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Positions = NDArray[np.integer[Any]]
@@ -54,6 +55,11 @@ class Spans:
         counts = self._bounds.values[positions + 1] - starts
         owners = np.repeat(np.arange(len(positions)), counts)
         return np.arange(len(owners)) + (starts + counts - np.cumsum(counts))[owners], owners
+
+
+def lengths_of(lists: pa.ListArray) -> Positions:
+    offsets = lists.offsets.to_numpy()
+    return np.asarray(offsets[1:] - offsets[:-1])
 
 
 def top(values: NDArray[Any], count: int, floor: float = -np.inf) -> Positions:

@@ -1,13 +1,23 @@
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .growing import Growing, Positions
+from .growing import Growing, Positions, lengths_of
+
+_LOW_HALF = 0xFFFFFFFF
+
+
+class Matches(NamedTuple):
+    """One item for each row that holds a term: the term's index, the row, and how often."""
+
+    terms: Positions
+    positions: Positions
+    counts: NDArray[np.uint16]
 
 
 class _Segment(NamedTuple):
@@ -21,10 +31,10 @@ class Postings:
 
     def __init__(self) -> None:
         self.lengths = Growing(np.float32)
-        self._segments: list[_Segment] = []
+        self._segments = [_Segment(np.empty(0, np.uint64), np.empty(0, np.uint16))]
 
     def extend(self, terms: pa.ListArray) -> None:
-        lengths = pc.list_value_length(terms).fill_null(0).to_numpy()
+        lengths = lengths_of(terms)
         positions = np.arange(len(self.lengths), len(self.lengths) + len(terms), dtype=np.uint64)
         keys = terms.flatten().to_numpy().astype(np.uint64) << 32 | np.repeat(positions, lengths)
         keys, counts = np.unique(keys, return_counts=True)
@@ -37,13 +47,17 @@ class Postings:
         self._segments.append(newest)
         self.lengths.extend(lengths)
 
-    def of(self, term: int) -> tuple[Positions, NDArray[np.uint16]]:
-        """The rows that hold a term, ascending, and how often each does."""
-        bounds = np.array([term << 32, term << 32 | 0xFFFFFFFF], np.uint64)
-        found = [(part, slice(*part.keys.searchsorted(bounds))) for part in self._segments]
-        keys = np.concatenate([part.keys[span] for part, span in found])
-        counts = np.concatenate([part.counts[span] for part, span in found])
-        return (keys & 0xFFFFFFFF).view(np.int64), counts
+    def of(self, terms: Sequence[int]) -> Matches:
+        bounds = np.array([(t << 32, t << 32 | _LOW_HALF) for t in terms] or [(0, 0)], np.uint64)
+        runs = [
+            (index, part.keys[start:end], part.counts[start:end])
+            for part in self._segments
+            for index, (start, end) in enumerate(part.keys.searchsorted(bounds).tolist())
+            if start < end or not index
+        ]
+        indexes, keys, counts = zip(*runs, strict=True)
+        positions = (np.concatenate(keys) & _LOW_HALF).view(np.int64)
+        return Matches(np.repeat(indexes, list(map(len, keys))), positions, np.concatenate(counts))
 
 
 def _should_merge(older: _Segment, newer: _Segment) -> bool:

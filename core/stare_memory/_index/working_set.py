@@ -12,9 +12,10 @@ from cachetools import LRUCache
 from ..models import MINILM_WIDTH
 from ..records import Record
 from .columns import Columns
+from .common_ground import CommonGround
 from .entry import GONE, RECEIPT, RECORD, Entry, decode
 from .graph import Entities, Episodes, References
-from .growing import Growing, Positions
+from .growing import Growing, Positions, lengths_of
 from .postings import Postings
 from .vectors import VectorIndex
 
@@ -40,6 +41,7 @@ class WorkingSet:
         self.next_arrival = 0
         self.generation = 0
         self._episodes, self._entities, self._references = Episodes(), Entities(), References()
+        self._common_ground = CommonGround()
         self._decoded: LRUCache[int, dict[str, Any]] = LRUCache(2048)
         self._metadata: dict[int, Any] = {}
 
@@ -70,6 +72,18 @@ class WorkingSet:
     def references(self) -> References:
         self._references.catch_up(self)
         return self._references
+
+    @property
+    def common_ground(self) -> CommonGround:
+        self._common_ground.catch_up(self)
+        return self._common_ground
+
+    def admitted_since(self, start: int) -> Iterator[tuple[Positions, int]]:
+        """For a running count: rows that came, with 1, and that went, with -1; none pending."""
+        replaced, status = self.replaces.values[start:], self.columns.coded("status")
+        for rows, change in ((np.arange(start, self.count), 1), (replaced[replaced >= 0], -1)):
+            if len(rows):
+                yield rows[~status.equals("pending", rows)], change
 
     def apply(self, table: pa.Table) -> None:
         for rows in table.combine_chunks().to_batches():
@@ -133,5 +147,5 @@ class WorkingSet:
 
 
 def _extend(index: VectorIndex, column: pa.ListArray, width: int) -> None:
-    counts = np.asarray(pc.list_value_length(column).fill_null(0)) // width
+    counts = lengths_of(column) // width
     index.extend(counts, column.flatten().to_numpy().reshape(-1, width))

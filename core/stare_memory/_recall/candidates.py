@@ -12,9 +12,10 @@ from .._index.growing import Mask, Positions, top
 from .._index.snapshot import Snapshot
 from ..hooktypes import Floats
 from .graph import linked, sharing_entities
-from .relevance import Meaning, Words
+from .meaning import Meaning
 from .request import Request
 from .signals import date_match, window
+from .words import Words
 
 _MARGIN = 60
 _SEEDS = 20

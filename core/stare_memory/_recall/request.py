@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
 
 from .. import limits
 from .._engine import checks
@@ -14,7 +13,7 @@ from .._engine.space import Space
 from .._index.filters import Filter, compile_filter
 from .._index.vectors import Vectors, unit
 from ..errors import InvalidInputError
-from ..hooktypes import Intent, Query
+from ..hooktypes import Intent, Past, Query
 from ..records import Mode, Where
 
 PLAIN_MODES = ("similarity", "keyword")
@@ -76,7 +75,7 @@ def _adopt(query: Query, answer: object, asked: Mode) -> None:
     if intent.mode is not None and asked == "auto":
         query.mode = checks.choice("mode", intent.mode, Mode)
     if intent.past is not None:
-        query.past = checks.choice("past", intent.past, Literal["no", "events", "versions"])
+        query.past = checks.choice("past", intent.past, Past)
     if intent.period is not None:
         assert query.now.tzinfo
         start, end = (checks.moment("period", when, query.now.tzinfo) for when in intent.period)

@@ -11,17 +11,15 @@ from .._engine.space import Space, check_width
 from .._index.growing import Positions
 from .._index.snapshot import Snapshot
 from ..hooktypes import Candidates, Floats
-from ..records import Hit, Record
+from ..records import SCORES, Hit, Record
 from .candidates import nominate, scope_of, weighted
 from .causal import with_links
+from .meaning import Meaning, distinctive
 from .ordering import Ranked, varied, with_corrections
-from .relevance import Meaning, Words
 from .request import PLAIN_MODES, Request
 from .signals import Signals
+from .words import Words
 
-_BUILT_IN_SCORES = frozenset(
-    ("significance", "temporal", "asymmetry", "relational", "episodic", "salience")
-) | {"valence", "urgency"}
 _RESCORING_MARGIN = 24
 
 
@@ -78,8 +76,9 @@ class _Search:
     def _ranked(self) -> tuple[Positions, dict[str, Floats]]:
         snapshot, query = self.snapshot, self.request.query
         words = Words(snapshot, query.text)
-        positions = nominate(snapshot, self.request, self.scope, self.meaning, words)
-        signals = Signals(snapshot, query, self.meaning, words, positions)
+        meaning = Meaning(snapshot, distinctive(snapshot, self.request.vector))
+        positions = nominate(snapshot, self.request, self.scope, meaning, words)
+        signals = Signals(snapshot, query, positions, words, meaning, plain=self.meaning)
         candidates = Candidates(
             len(positions), signals, lambda indexes: snapshot.records(positions[list(indexes)])
         )
@@ -111,4 +110,4 @@ class _Search:
 
 def _unweighted(scores: Mapping[str, float]) -> dict[str, float]:
     """A plugin's scores show in `why` even when nothing weights them."""
-    return {name: 0.0 for name in scores if name not in _BUILT_IN_SCORES}
+    return {name: 0.0 for name in scores if name not in SCORES}

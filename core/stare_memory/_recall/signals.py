@@ -11,20 +11,27 @@ from .._index.growing import Mask, Positions
 from .._index.snapshot import DAY, LIVE_SCORES, Snapshot
 from ..hooktypes import Floats, Query
 from .graph import centrality
-from .relevance import Meaning, Words
+from .meaning import Meaning
+from .words import Words
 
 _STORED = ("significance", "asymmetry", "episodic", "valence")
-_FLAGS = ("question", "failure")
+_FLAGS = ("question", "failure", "preference", "figure")
 _DATE_SLACK_DAYS = 3
 _TERMS_IN_A_LONG_TEXT = 30
 
 
 class Signals(Mapping[str, Floats]):
     def __init__(
-        self, snapshot: Snapshot, query: Query, meaning: Meaning, words: Words, positions: Positions
+        self,
+        snapshot: Snapshot,
+        query: Query,
+        positions: Positions,
+        words: Words,
+        meaning: Meaning,
+        plain: Meaning,
     ) -> None:
         self._snapshot, self._columns, self._query = snapshot, snapshot.columns, query
-        self._meaning, self._words, self._positions = meaning, words, positions
+        self._positions, self._words, self._meaning, self._plain = positions, words, meaning, plain
         self._known: dict[str, Floats] = {}
 
     def __getitem__(self, name: str) -> Floats:
@@ -49,29 +56,37 @@ class Signals(Mapping[str, Floats]):
         return sum(1 for _ in self)
 
     def measure_similarity(self) -> Floats:
-        return self._meaning.cosines(self._positions)
+        return self._plain.cosines(self._positions)
 
     def measure_meaning(self) -> Floats:
-        return self._meaning.standardised(self["similarity"])
+        return self._meaning.standardised(self._positions)
 
     def measure_words(self) -> Floats:
         return self._words.scores[self._positions]
 
     def measure_coverage(self) -> Floats:
-        return self._words.coverage[self._positions]
+        return self._words.coverage(self._own_counts)
 
     def measure_verbatim(self) -> Floats:
-        return self._words.verbatim(self._positions)
+        return self._words.verbatim(self._own_counts)
 
     def measure_buried_words(self) -> Floats:
         lengths = self._snapshot.state.postings.lengths.values[self._positions]
         return np.asarray(self["coverage"] * np.minimum(lengths / _TERMS_IN_A_LONG_TEXT, 1))
 
     def measure_window_words(self) -> Floats:
-        return self._words.share(self._counts.sum(axis=1), saturation=0.5)
+        return self._words.share(self._counts.sum(axis=0), saturation=0.5)
 
     def measure_exchange_words(self) -> Floats:
-        return self._words.share(self._counts[:, 1] + self._counts[:, 2], saturation=0.5)
+        return self._words.share(self._counts[1] + self._counts[2], saturation=0.5)
+
+    def measure_episode_words(self) -> Floats:
+        if not self._in_episode.any():
+            return self["coverage"]
+        episodes = self._columns.coded("episode")
+        codes = episodes.codes.values
+        covered = self._words.coverage_of_groups(codes, len(episodes.values))
+        return np.where(self._in_episode, covered[codes[self._positions]], self["coverage"])
 
     def measure_window_meaning(self) -> Floats:
         return np.asarray(self._nearby_meaning.max(axis=0))
@@ -107,6 +122,16 @@ class Signals(Mapping[str, Floats]):
 
     def measure_standing(self) -> Floats:
         return self._columns.coded("drawer").equals("durable", self._positions).astype(float)
+
+    def measure_rule(self) -> Floats:
+        return self._columns.coded("kind").equals("procedural", self._positions).astype(float)
+
+    def measure_claims(self) -> Floats:
+        return self._columns.has("claims")[self._positions].astype(float)
+
+    def measure_dated(self) -> Floats:
+        happened, due = (self._columns.has(n)[self._positions] for n in ("occurred_at", "due_at"))
+        return np.asarray(happened | due, float)
 
     def measure_open_commitment(self) -> Floats:
         return self._snapshot.open_commitments()[self._positions].astype(float)
@@ -150,13 +175,18 @@ class Signals(Mapping[str, Floats]):
         return window(self._snapshot, self._positions)
 
     @cached_property
+    def _own_counts(self) -> Floats:
+        return self._words.counts(self._positions)
+
+    @cached_property
     def _counts(self) -> Floats:
         return self._words.counts(self._window)
 
     @cached_property
     def _nearby_meaning(self) -> Floats:
         # A record in no episode is its own context, so that turns do not outrank it for free.
-        return np.where(self._in_episode, self._meaning.around(self._window), self["meaning"])
+        nearby = self._meaning.standardised(self._window)
+        return np.where(self._in_episode, nearby, self["meaning"])
 
 
 _MEASURED = tuple(n.removeprefix("measure_") for n in vars(Signals) if n.startswith("measure_"))
