@@ -1,9 +1,9 @@
 """Rebuild every shipped model from data/. The ranker needs chats too; see README.md."""
 
-from . import intent, judge, reader, screen, sieve, words
+from . import intent, judge, reader, screen, sieve, thesaurus, words
 from .hearings import hearings
 
-for part in (words, intent, reader, judge):
+for part in (words, thesaurus, intent, reader, judge):
     print(part.__doc__)
     part.main()
 heard = hearings()

@@ -12,22 +12,28 @@ import numpy as np
 from scipy.optimize import minimize
 
 from benchmarks.chats import open_at_last_turn
-from benchmarks.data import Chat, chats
+from benchmarks.data import Chat, chats, rows
 from stare_memory import Candidates, Config, Query, hookimpl
 from stare_plugins.answers import ASKED_FOR, asked_for
 from stare_plugins.models import WEIGHTS
+from stare_plugins.ranker import degree_of
 
 from .corpus import conversations, questions
 
-ALWAYS = (
-    *("meaning", "coverage", "length", "speaker", "date", "question", "buried_words"),
-    *("episode_words", "guidance", "answer"),
-)
-IN_DIALOGUE = (
-    *("meaning", "coverage", "length", "window_words", "exchange_words", "window_meaning"),
-    *("answers_question", "opens_episode", "buried_words", "answer", "claims", "episodic"),
-)
-NAMES = np.array([*ALWAYS, *IN_DIALOGUE])
+MATCH = ("meaning", "unexpected_words", "buried_words", "length")
+SIGNALS = {
+    "always": ("speaker", "date", "question", "guidance", "answer"),
+    "note": MATCH[:-1],
+    "monologue": (*MATCH, "episode_words"),
+    "dialogue": (
+        *(*MATCH, "episode_words", "window_words", "exchange_words", "window_meaning"),
+        *("answers_question", "opens_episode", "answer", "claims", "asks"),
+    ),
+}
+MAY_COUNT_AGAINST = ("question", "asks", "length")
+SETTINGS, NAMES = np.array([(key, name) for key in SIGNALS for name in SIGNALS[key]]).T
+# These chats are few and short.
+SOURCE_WEIGHTS = {"friends": 0.3}
 FOLDS = 5
 PENALTY = 1e-3
 
@@ -45,7 +51,7 @@ class Recorder:
     def stare_rank(self, query: Query, candidates: Candidates) -> None:
         signals = dict.fromkeys(ASKED_FOR, np.zeros(len(candidates))) | asked_for(query, candidates)
         signals = ChainMap(signals, candidates.signals)
-        gates = [1] * len(ALWAYS) + [signals["dialogue"].mean()] * len(IN_DIALOGUE)
+        gates = [degree_of(setting, candidates) for setting in SETTINGS]
         self.signals = np.stack([signals[name] for name in NAMES], axis=1) * gates
         self.ids = [record.id for record in candidates.records]
 
@@ -73,6 +79,15 @@ def friends() -> Iterator[Chat]:
             yield Chat(f"friends-{number}", turns, found)
 
 
+def evaluated(path: Path) -> list[Chat]:
+    """Chats, or tickets with each title as a question for its own text."""
+    if path.suffix == ".json" or "turns" in (found := rows(path))[0]:
+        return chats(path)
+    turns = [{"id": r["id"], "text": r["text"], "at": r["at"], "kind": "episodic"} for r in found]
+    asked = [{"question": r["query"], "evidence": [r["id"]]} for r in found if r.get("query")]
+    return [Chat(path.name.split("_")[0], turns, asked[fold::FOLDS]) for fold in range(FOLDS)]
+
+
 def examples(source: str, found: list[Chat], folder: Path) -> Iterator[Example]:
     for index, chat in enumerate(found):
         recorder, config = Recorder(), Config(supersede=False, disabled_plugins=["ranker"])
@@ -88,10 +103,11 @@ def examples(source: str, found: list[Chat], folder: Path) -> Iterator[Example]:
 
 
 def fit(chosen: list[Example], used: np.ndarray) -> np.ndarray:
-    """A softmax over each question's candidates, in which every source counts the same."""
+    """A softmax over each question's candidates, in which a source's size does not count."""
     chosen = [example for example in chosen if example.relevant.any()]
     sources = [example.source for example in chosen]
     weight = np.array([e.relevant.sum() / e.evidence / sources.count(e.source) for e in chosen])
+    weight *= [SOURCE_WEIGHTS.get(source, 1) for source in sources]
     signals = np.concatenate([example.signals for example in chosen]) * used
     spread = signals.std(axis=0) + 1e-6
     signals /= spread
@@ -106,7 +122,8 @@ def fit(chosen: list[Example], used: np.ndarray) -> np.ndarray:
         slope = odds * (weight / totals)[owner] @ signals - wanted + 2 * PENALTY * values
         return weight @ np.log(totals) - wanted @ values + PENALTY * values @ values, slope
 
-    return minimize(loss, np.zeros(len(NAMES)), jac=True, method="L-BFGS-B").x / spread
+    bounds = [(None if name in MAY_COUNT_AGAINST else 0, None) for name in NAMES]
+    return minimize(loss, np.zeros(len(NAMES)), jac=True, bounds=bounds).x / spread
 
 
 def cross_validate(label: str, found: list[Example], used: np.ndarray) -> None:
@@ -123,24 +140,21 @@ def cross_validate(label: str, found: list[Example], used: np.ndarray) -> None:
 
 
 def main(paths: list[Path], folder: Path, *, ablate: bool) -> None:
-    sources = {path.name.split(".")[0]: chats(path) for path in paths}
+    sources = {path.name.split(".")[0]: evaluated(path) for path in paths}
     sources |= {"notes": list(notes()), "friends": list(friends())}
     found = [e for source, some in sources.items() for e in examples(source, some, folder)]
     everything = np.ones(len(NAMES), bool)
     cross_validate("recall@5, recall@10, MRR", found, everything)
     for name in dict.fromkeys(NAMES) if ablate else ():
         cross_validate(f"without {name}", found, name != NAMES)
-    values = fit(found, everything).round(2).tolist()
-    weights = {
-        "always": dict(zip(ALWAYS, values, strict=False)),
-        "in_dialogue": dict(zip(IN_DIALOGUE, values[len(ALWAYS) :], strict=True)),
-    }
+    values = iter(fit(found, everything).round(2).tolist())
+    weights = {key: {n: w for n in names if (w := next(values))} for key, names in SIGNALS.items()}
     (WEIGHTS / "relevance.json").write_text(json.dumps(weights, indent=2) + "\n", "utf-8")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("chats", type=Path, nargs="+", help="chats with questions and evidence")
+    parser.add_argument("chats", type=Path, nargs="+", help="chats with questions, or tickets")
     parser.add_argument("--ablate", action="store_true", help="also leave out each signal in turn")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -115,6 +115,8 @@ class Query:
     """A question, with its intent as far as it has been read."""
 
     text: str
+    wording: str
+    """The text as it is embedded, with "you" for the name of either side of a dialogue."""
     now: datetime
     mode: Mode = "auto"
     past: Past = "no"

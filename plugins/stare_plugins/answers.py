@@ -21,10 +21,11 @@ _MARKS = {
 }
 _WANTS_ADVICE = re.compile(
     r"\b(?:(?:should|can|could) (?:I|we)|how do (?:I|we)|help me|what are some|tips|advice|ideas"
-    r"|(?<!did you )(?:suggest|recommend)(?:ions?|ations?)?"
+    r"|(?:suggest|recommend)(?:ions?|ations?)?"
     r"|(?:can|could|would) you(?! (?:remind|remember|recall|tell me (?:wh|how m))))\b",
     re.I,
 )
+_REPORTS = re.compile(r"\b(?:did|has|does) (?:you|[A-Z]\w+)\b|\b[A-Z]\w+ has\b")
 _WANTS_TIME = re.compile(
     r"\b(?:when|how long|how many (?:day|week|month|year)s|wh\w+ (?:year|month|date|day))\b", re.I
 )
@@ -38,7 +39,7 @@ def marks(text: str) -> set[str]:
 def asked_for(query: Query, candidates: Candidates) -> dict[str, Floats]:
     """`guidance` for a request, and `answer` for a question about a time or an amount."""
     text, signals, found = query.text[-_CHARACTERS_READ:], candidates.signals, {}
-    if _WANTS_ADVICE.search(text):
+    if _WANTS_ADVICE.search(text) and not _REPORTS.search(text):
         guides = np.maximum(signals["rule"], signals["preference"])
         # Among many rules, being one says little.
         found["guidance"] = guides * -np.log((guides.sum() + 1) / (len(guides) + 2))

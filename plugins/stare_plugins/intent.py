@@ -55,7 +55,7 @@ def features(text: str) -> tuple[NDArray[np.float32], list[int]]:
 
 def _intent(query: Query) -> Intent:
     text = query.text[:_CHARACTERS_READ]
-    mode = _mode(query.text) if query.mode == "auto" else query.mode
+    mode = _mode(query.wording) if query.mode == "auto" else query.mode
     looks_back = bool(_PAST_TENSE.search(text))
     found = periods_in(text, query.now, ahead=mode == "priority" and not looks_back)
     period = (min(p.start for p in found), max(p.end for p in found)) if found else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from functools import cache
 
 import numpy as np
@@ -62,17 +63,21 @@ def stare_rank(query: Query, candidates: Candidates) -> Shares:
 
 def _relevance(query: Query, candidates: Candidates) -> Shares:
     """Fitted by training/ranker.py, and scaled so that a good match scores about 1."""
-    alone, in_dialogue = _relevance_weights()
-    signals = candidates.signals
-    # Between named speakers the turns around a record say much about it; in a log of notes, little.
-    dialogue = float(signals["dialogue"].sum()) / len(candidates)
-    extra = {name: dialogue * weight for name, weight in in_dialogue.items()} if dialogue else {}
-    weights = {name: alone.get(name, 0) + extra.get(name, 0) for name in alone | extra}
+    signals, weights = candidates.signals, defaultdict[str, float](float)
+    for setting, fitted in _relevance_weights().items():
+        if degree := degree_of(setting, candidates):
+            for name, weight in fitted.items():
+                weights[name] += degree * weight
     asked = asked_for(query, candidates)
     shares = {name: weights[name] * values for name, values in asked.items()}
     shares |= {name: weights[name] * signals[name] for name in weights if name not in ASKED_FOR}
     shares["verbatim"] = _VERBATIM * signals["verbatim"]
     return _scaled(shares, 1 / max(_total(shares).max(), 6))
+
+
+def degree_of(setting: str, candidates: Candidates) -> float:
+    """Between named speakers the turns around a record say much of it; among notes, nothing."""
+    return 1 if setting == "always" else float(candidates.signals[setting].sum()) / len(candidates)
 
 
 def _multipliers(query: Query, candidates: Candidates) -> Shares:
@@ -117,6 +122,5 @@ def _total(shares: Shares) -> Floats:
 
 
 @cache
-def _relevance_weights() -> tuple[dict[str, float], dict[str, float]]:
-    weights = json.loads((WEIGHTS / "relevance.json").read_text("utf-8"))
-    return weights["always"], weights["in_dialogue"]
+def _relevance_weights() -> dict[str, dict[str, float]]:
+    return dict(json.loads((WEIGHTS / "relevance.json").read_text("utf-8")))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .growing import Growing, Positions, lengths_of
+from .growing import Growing, Positions, Spans, lengths_of
 
 _LOW_HALF = 0xFFFFFFFF
 
@@ -31,12 +31,16 @@ class Postings:
 
     def __init__(self) -> None:
         self.lengths = Growing(np.float32)
+        self._terms, self._spans = Growing(np.uint32), Spans()
         self._segments = [_Segment(np.empty(0, np.uint64), np.empty(0, np.uint16))]
 
     def extend(self, terms: pa.ListArray) -> None:
         lengths = lengths_of(terms)
         positions = np.arange(len(self.lengths), len(self.lengths) + len(terms), dtype=np.uint64)
-        keys = terms.flatten().to_numpy().astype(np.uint64) << 32 | np.repeat(positions, lengths)
+        flat = terms.flatten().to_numpy()
+        self._terms.extend(flat)
+        self._spans.extend(lengths)
+        keys = flat.astype(np.uint64) << 32 | np.repeat(positions, lengths)
         keys, counts = np.unique(keys, return_counts=True)
         newest = _Segment(keys, np.minimum(counts, 2**16 - 1).astype(np.uint16))
         while self._segments and _should_merge(self._segments[-1], newest):
@@ -46,6 +50,11 @@ class Postings:
             newest = _Segment(keys[order], np.concatenate([older.counts, newest.counts])[order])
         self._segments.append(newest)
         self.lengths.extend(lengths)
+
+    def held_by(self, positions: Positions) -> tuple[NDArray[np.uint32], Positions]:
+        """These rows' terms, and for each the index of its row in `positions`."""
+        items, owners = self._spans.gather(positions)
+        return self._terms.values[items], owners
 
     def of(self, terms: Sequence[int]) -> Matches:
         bounds = np.array([(t << 32, t << 32 | _LOW_HALF) for t in terms] or [(0, 0)], np.uint64)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from ..config import Config
 from ..hooktypes import Floats
 from ..records import TIME_FIELDS, Record
 from .growing import Mask, Positions
-from .terms import terms_of
 from .working_set import WorkingSet
 
 DAY = 86_400
@@ -23,7 +21,6 @@ _SALIENCE = {"significance": 0.45, "temporal": 0.25, "asymmetry": 0.2, "relation
 _TOUCHES = ("at", "confirmed_at", "touched_at")
 _CONNECTIONS_FOR_HALF = 3
 _UNDATED_URGENCY_DAYS = 14
-_name_terms = lru_cache(2**14)(terms_of)
 
 
 class Snapshot:
@@ -42,15 +39,6 @@ class Snapshot:
     def admitted(self) -> Mask:
         """The rows that count in the namespace's statistics."""
         return np.asarray(self.state.alive.values & ~self.columns.coded("status").equals("pending"))
-
-    def speakers_named(self, terms: Collection[int]) -> dict[int, list[int]]:
-        """For each of these terms that is in a speaker's name, those speakers' codes."""
-        named: dict[int, list[int]] = {}
-        for code, speaker in enumerate(self.columns.coded("speaker").values):
-            for term in _name_terms(speaker) if isinstance(speaker, str) else ():
-                if term in terms:
-                    named.setdefault(term, []).append(code)
-        return named
 
     def with_status(self, status: str) -> Mask:
         stored = self.columns.coded("status").equals("current" if status == "expired" else status)

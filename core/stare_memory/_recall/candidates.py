@@ -19,6 +19,7 @@ from .words import Words
 
 _MARGIN = 60
 _SEEDS = 20
+_GUIDES = 10
 
 
 class Scope(NamedTuple):
@@ -77,6 +78,8 @@ def nominate(
     def salience(positions: Positions) -> Floats:
         return snapshot.score("salience", positions)
 
+    guides = snapshot.columns.coded("kind").equals("procedural")
+    found.append(best(visible & (guides | snapshot.columns.flag("preference")), closeness, _GUIDES))
     if query.period:
         found.append(best(visible & (date_match(snapshot, query, slice(None)) > 0.3), closeness))
     if query.mode == "priority":

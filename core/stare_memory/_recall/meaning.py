@@ -13,6 +13,7 @@ from .._index.vectors import Vectors
 from ..hooktypes import Floats
 
 _SAMPLE = 2048
+_KNEE = 8
 # A few records cannot say how cosines spread, so a typical spread stands in for the missing ones.
 _TYPICAL_SPREAD, _TYPICAL_WEIGHT = 0.1, 10
 # Not all of it, so that asking for the namespace's main subject still finds that subject.
@@ -49,8 +50,9 @@ class Meaning:
         cosines = self.rough[positions]
         counts = (positions >= 0) & self._admitted[positions] & np.isfinite(cosines)
         scores = np.where(counts, (cosines - mean) / spread, 0)
-        # How far below average a record lies says little, and must not bury a match in words.
-        return np.where(scores < 0, -np.log1p(np.abs(scores)), scores)
+        # Each further step says less, above all below average, and must not bury a match in words.
+        knee = np.where(scores < 0, -1, _KNEE)
+        return np.asarray(knee * np.log1p(scores / knee))
 
     @cached_property
     def _distribution(self) -> tuple[float, float]:

@@ -15,6 +15,7 @@ from .._index.vectors import Vectors, unit
 from ..errors import InvalidInputError
 from ..hooktypes import Intent, Past, Query
 from ..records import Mode, Where
+from .speakers import addressed
 
 PLAIN_MODES = ("similarity", "keyword")
 
@@ -50,6 +51,7 @@ def request_from(
     as_of = None if as_of is None else checks.moment("as_of", as_of, zone)
     query = Query(
         text=text,
+        wording=text,
         now=(as_of or engine.now()).astimezone(zone),
         mode=checks.choice("mode", mode, Mode),
         rerank=checks.boolean("rerank", rerank),
@@ -62,7 +64,10 @@ def request_from(
             raise InvalidInputError(f"vector must be one vector, not {len(given)}.")
         embedded = given[0]
     else:
-        embedded = None if mode == "keyword" else space.embedding().query(text)
+        if mode not in PLAIN_MODES:
+            with space.reading() as snapshot:
+                query.wording = addressed(snapshot, text)
+        embedded = None if mode == "keyword" else space.embedding().query(query.wording)
     if mode not in PLAIN_MODES and text.strip():
         engine.plugins.each("stare_intent", lambda q, a: _adopt(q, a, mode), queries=[query])
     if query.mode == "auto":

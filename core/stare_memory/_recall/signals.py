@@ -15,9 +15,10 @@ from .meaning import Meaning
 from .words import Words
 
 _STORED = ("significance", "asymmetry", "episodic", "valence")
-_FLAGS = ("question", "failure", "preference", "figure")
+_FLAGS = ("question", "asks", "failure", "preference", "figure")
 _DATE_SLACK_DAYS = 3
 _TERMS_IN_A_LONG_TEXT = 30
+_CERTAIN_MEANING = 4
 
 
 class Signals(Mapping[str, Floats]):
@@ -65,20 +66,27 @@ class Signals(Mapping[str, Floats]):
         return self._words.scores[self._positions]
 
     def measure_coverage(self) -> Floats:
-        return self._words.coverage(self._own_counts)
+        return self._words.coverage(self._likeness == 1)
+
+    def measure_related_words(self) -> Floats:
+        return self._words.coverage(self._likeness)
+
+    def measure_unexpected_words(self) -> Floats:
+        doubt = np.clip(1 - self["meaning"] / _CERTAIN_MEANING, 0.2, 1)
+        return np.asarray(self["related_words"] * doubt)
 
     def measure_verbatim(self) -> Floats:
-        return self._words.verbatim(self._own_counts)
+        return self._words.verbatim(self._likeness == 1)
 
     def measure_buried_words(self) -> Floats:
         lengths = self._snapshot.state.postings.lengths.values[self._positions]
         return np.asarray(self["coverage"] * np.minimum(lengths / _TERMS_IN_A_LONG_TEXT, 1))
 
     def measure_window_words(self) -> Floats:
-        return self._words.share(self._counts.sum(axis=0), saturation=0.5)
+        return self._words.coverage(self._nearby_likeness.max(axis=0))
 
     def measure_exchange_words(self) -> Floats:
-        return self._words.share(self._counts[1] + self._counts[2], saturation=0.5)
+        return self._words.coverage(self._nearby_likeness[1:3].max(axis=0))
 
     def measure_episode_words(self) -> Floats:
         if not self._in_episode.any():
@@ -105,6 +113,12 @@ class Signals(Mapping[str, Floats]):
         is_named = np.zeros(len(speakers.values))
         is_named[named] = 1
         return np.asarray(is_named[speakers.codes.values[self._positions]])
+
+    def measure_note(self) -> Floats:
+        return (~self._in_episode).astype(float)
+
+    def measure_monologue(self) -> Floats:
+        return np.asarray(self._in_episode - self["dialogue"])
 
     def measure_dialogue(self) -> Floats:
         return np.asarray(
@@ -175,12 +189,17 @@ class Signals(Mapping[str, Floats]):
         return window(self._snapshot, self._positions)
 
     @cached_property
-    def _own_counts(self) -> Floats:
-        return self._words.counts(self._positions)
+    def _likeness(self) -> Floats:
+        if self._in_episode.any():
+            return np.asarray(self._nearby_likeness[2])
+        return self._words.likeness(self._positions)
 
     @cached_property
-    def _counts(self) -> Floats:
-        return self._words.counts(self._window)
+    def _nearby_likeness(self) -> Floats:
+        positions, places = np.unique(self._window, return_inverse=True)
+        likeness = self._words.likeness(np.maximum(positions, 0))
+        likeness[positions < 0] = 0
+        return np.asarray(likeness[places])
 
     @cached_property
     def _nearby_meaning(self) -> Floats:

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import math
+import re
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._index.growing import Mask, Positions, top
 from .._index.postings import Matches
 from .._index.snapshot import Snapshot
 from .._index.terms import literal_terms, terms_of
+from .._index.thesaurus import IDENTICAL, alike
 from ..hooktypes import Floats
+from . import speakers
 
 _SATURATION, _LENGTH_PENALTY = 1.2, 0.5
 _MOST_TERMS = 64
 _SAMPLE = 1024
+_REQUEST = re.compile(
+    r"\b(?:(?:tell|remind|show|give) me(?: everything)?|do you (?:know|remember|recall)|please)\b",
+    re.I,
+)
 
 
 class Words:
@@ -23,25 +31,27 @@ class Words:
 
     def __init__(self, snapshot: Snapshot, query: str) -> None:
         admitted, postings = snapshot.admitted, snapshot.state.postings
-        self._lengths = postings.lengths.values
+        self._postings, self._lengths = postings, postings.lengths.values
         step = 1 + len(self._lengths) // _SAMPLE
         lengths = self._lengths[::step][admitted[::step]]
         self.usual_length = max(float(lengths.sum()) / max(len(lengths), 1), 1)
-        asked = dict.fromkeys(terms_of(query))
-        self._literal = set(asked if len(asked) == 1 else literal_terms(query))
-        self.named = snapshot.speakers_named(asked)
+        asked = dict.fromkeys(terms_of(_REQUEST.sub(" ", query)) or terms_of(query))
+        self._literal = set(asked if len(query.split(maxsplit=1)) == 1 else literal_terms(query))
+        self.named = speakers.named(snapshot, asked)
         terms = [term for term in asked if term not in self.named] or list(asked)
         matches = postings.of(terms)
         matches = _only(matches, admitted[matches.positions])
         holders = np.bincount(matches.terms, minlength=len(terms))
-        used = holders > 0
-        if np.count_nonzero(used) > _MOST_TERMS:
-            used[np.argsort(np.where(used, holders, np.inf), kind="stable")[_MOST_TERMS:]] = False
+        if len(terms) > _MOST_TERMS:
+            used = np.zeros(len(terms), bool)
+            used[np.argsort(np.where(holders, holders, np.inf), kind="stable")[:_MOST_TERMS]] = True
+            terms, holders = np.array(terms)[used].tolist(), holders[used]
             matches = _only(matches, used[matches.terms])
-        self._terms = np.array(terms, int)[used].tolist()
-        self._matches = matches._replace(terms=(used.cumsum() - 1)[matches.terms])
+            matches = matches._replace(terms=(used.cumsum() - 1)[matches.terms])
+        self._terms, self._matches = terms, matches
         population = max(int(np.count_nonzero(admitted)), 1) + 1
-        rarities, rarest = np.log(population / (holders[used] + 0.5)), math.log(population / 1.5)
+        rarities = np.log(population / (np.maximum(holders, 1) + 0.5))
+        rarest = math.log(population / 1.5)
         self._rarities = rarities / rarest
         self._weights = (rarities / (rarities.sum() + rarest)).astype(np.float32)
 
@@ -57,16 +67,19 @@ class Words:
     def best(self, visible: Mask, count: int) -> Positions:
         return top(self.scores * visible, count, floor=0)
 
-    def counts(self, positions: Positions) -> Floats:
-        """How often each term, along a new last axis, is in these rows; zero at position -1."""
-        slots = np.zeros(len(self._lengths) + 1, np.int32)
-        slots[positions.ravel()] = np.arange(1, positions.size + 1)
-        table = np.zeros((positions.size + 1, len(self._terms)), np.float32)
-        table[slots[self._matches.positions], self._matches.terms] = self._matches.counts
-        return table.take(slots[positions], axis=0)
+    def likeness(self, positions: Positions) -> Floats:
+        """A row for each position: how like each query term its nearest term is, from 0 to 1."""
+        related, table = self._related
+        terms, owners = self._postings.held_by(positions)
+        found = np.zeros((len(positions), len(self._terms)), np.uint8)
+        if len(related):
+            places = related.searchsorted(terms)
+            hits = np.flatnonzero(related.take(places, mode="clip") == terms)
+            np.maximum.at(found, owners[hits], table[places[hits]])
+        return found / np.float32(IDENTICAL)
 
-    def coverage(self, counts: Floats) -> Floats:
-        return np.asarray((counts > 0) @ self._weights)
+    def coverage(self, likeness: Floats | Mask) -> Floats:
+        return np.asarray(likeness @ self._weights)
 
     def coverage_of_groups(self, groups: Positions, count: int) -> Floats:
         """The coverage of each of `count` groups of rows, given every row's group."""
@@ -74,16 +87,16 @@ class Words:
         held[groups[self._matches.positions], self._matches.terms] = True
         return np.asarray(held @ self._weights)
 
-    def share(self, counts: Floats, saturation: float) -> Floats:
-        """The score of texts with these term counts, whatever their length."""
-        return np.asarray((counts / (counts + saturation)) @ self._weights)
-
-    def verbatim(self, counts: Floats) -> Floats:
+    def verbatim(self, held: Mask) -> Floats:
         """How much texts hold of the query's codes and other terms that carry no meaning."""
         if not self._literal:
-            return np.zeros(len(counts))
+            return np.zeros(len(held))
         is_literal = [term in self._literal for term in self._terms]
-        return np.asarray((counts > 0) @ (is_literal * self._rarities**2) / len(self._literal))
+        return np.asarray(held @ (is_literal * self._rarities**2) / len(self._literal))
+
+    @cached_property
+    def _related(self) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
+        return alike(self._terms)
 
 
 def _only(matches: Matches, kept: Mask) -> Matches:
