@@ -9,14 +9,15 @@ from stare_memory.models import MINILM_WIDTH
 from stare_plugins.intent import MODES, WORD_BUCKETS, features
 from stare_plugins.models import WEIGHTS
 
-from .corpus import queries, questions
+from .corpus import conversations, queries, questions
 
 VECTOR_SCALE = 3
 
 
 def main() -> None:
-    specific = [(text, "exact") for _, asked in questions() for text in asked.values()]
-    examples = [*queries(), *specific]
+    specific = [text for _, asked in questions() for text in asked.values()]
+    specific += [text for turns in conversations() for turn in turns for text in turn.questions]
+    examples = [*queries(), *((text, "exact") for text in dict.fromkeys(specific))]
     inputs = np.zeros((len(examples), MINILM_WIDTH + WORD_BUCKETS), np.float32)
     for row, (text, _) in zip(inputs, examples, strict=True):
         vector, buckets = features(text)

@@ -139,6 +139,8 @@ class Candidates:
     signals: Mapping[str, Floats]
     fetch: Callable[[Iterable[int]], list[Record]]
     """The records at some indexes, which is cheaper than all of `records`."""
+    fetch_previous: Callable[[Iterable[int]], list[Record | None]]
+    """The turn before each of those in its episode, if the query may see it."""
     shares: dict[str, Floats] = field(default_factory=dict)
 
     def __len__(self) -> int:

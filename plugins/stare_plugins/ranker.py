@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from stare_memory import Candidates, Query, hookimpl
+from stare_memory import Candidates, Query, Record, hookimpl
 from stare_memory.hooktypes import Floats
 from stare_memory.models import Encoder
 
@@ -29,7 +29,7 @@ _PRIORITY = {
 }
 # Set, not fitted: a code must be found however little its record resembles the query.
 _VERBATIM = 8
-_RERANKED = 30
+_RERANKED, _RERANK_WEIGHT, _WORDS_OF_CONTEXT = 30, 0.012, 24
 
 
 @hookimpl
@@ -98,15 +98,20 @@ def _multipliers(query: Query, candidates: Candidates) -> Shares:
 
 
 def _reranked(query: Query, candidates: Candidates, total: Floats) -> Floats:
-    best = np.argsort(-total)[:_RERANKED]
-    texts = [
-        f"{record.speaker}: {record.text}" if record.speaker else record.text
-        for record in candidates.fetch(best.tolist())
-    ]
+    best = np.argsort(-total)[:_RERANKED].tolist()
+    texts = map(_in_context, candidates.fetch(best), candidates.fetch_previous(best))
     logits = RERANKER([(query.text, text) for text in texts])[:, 0]
     share = np.zeros(len(total))
-    share[best] = 0.03 * (logits - logits.min())
+    share[best] = _RERANK_WEIGHT * (logits - logits.min())
     return share
+
+
+def _in_context(record: Record, previous: Record | None) -> str:
+    """A reply often leaves its subject to the end of the turn before."""
+    if not record.speaker:
+        return record.text
+    lead = previous.text.split()[-_WORDS_OF_CONTEXT:] if previous else []
+    return " ".join([*lead, f"{record.speaker}:", record.text])
 
 
 def _weighted(candidates: Candidates, weights: dict[str, float]) -> Shares:

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from stare_memory import Link, MemoryStore
+from stare_memory import Link, MemoryStore, hookimpl
 
 PROMISE = "I told Gran I'd collect her heart pills by tomorrow; she can't get out."
 TRIVIA = [
@@ -85,6 +85,75 @@ def test_the_speaker_the_date_and_the_turn_before_count(ann):
     assert "lake" in ann.recall("Where did Mia swim?")[0].record.text
     assert "lido" in ann.recall("Where did Tom swim on 9 May 2025?")[0].record.text
     assert "quarry" in ann.recall("Where did Tom swim on 23 May 2025?")[0].record.text
+
+
+class Listener:
+    @hookimpl
+    def stare_rank(self, query, candidates):
+        self.wording = query.wording
+        self.signals = {
+            record.text: {name: values[index] for name, values in candidates.signals.items()}
+            for index, record in enumerate(candidates.records)
+        }
+
+
+@pytest.mark.parametrize(
+    ("speakers", "wording"),
+    [
+        (["Mia", "Tom"], "Did you mark your essay on Tomsk?"),
+        (["Mia", "Mark"], "Did you mark Tom's essay on Tomsk?"),
+        (["Mia", "Tom", "Ravi"], "Did Mia mark Tom's essay on Tomsk?"),
+        (["Mia", None], "Did Mia mark Tom's essay on Tomsk?"),
+    ],
+)
+def test_only_the_two_sides_of_a_dialogue_are_addressed(speakers, wording):
+    memory = MemoryStore("memory://", plugins=[listener := Listener()]).namespace("chat")
+    memory.remember_many({"text": "Hello.", "speaker": speaker} for speaker in speakers)
+    memory.recall("Did Mia mark Tom's essay on Tomsk?")
+    assert listener.wording == wording
+
+
+def test_a_related_word_counts_for_less_than_the_word_itself():
+    memory = MemoryStore("memory://", plugins=[listener := Listener()]).namespace("ann")
+    memory.remember_many(said := ["The dog barked.", "The puppy barked.", "The invoice came."])
+    memory.recall("my dog")
+    same, related, other = (listener.signals[text] for text in said)
+
+    assert same["related_words"] > related["related_words"] > other["related_words"] == 0
+    assert same["coverage"] > related["coverage"] == 0
+
+
+def test_pending_records_do_not_move_a_ranking(day):
+    before = day.recall("coffee mug")
+    for n in range(20):
+        day.remember(f"Coffee mug {n} is hers.", role="assistant", kind="semantic", speaker="Bot")
+    after = day.recall("coffee mug")
+    assert [(hit.record.id, hit.score) for hit in after] == [
+        (hit.record.id, pytest.approx(hit.score)) for hit in before
+    ]
+
+
+def test_a_namespaces_main_subject_is_still_found(day):
+    colours = ["red", "blue", "white", "pink", "yellow"]
+    said = [f"The {c} rose in bed {n} is in bloom." for c in colours for n in range(12)]
+    day.remember_many({"text": text, "supersede": False} for text in said)
+    assert set(texts(day.recall("How are the flowers?", mode="exact"))) <= set(said)
+
+
+def test_a_request_for_advice_brings_a_rule_and_a_question_of_fact_does_not(day):
+    day.remember("Always quote prices in euros.", kind="procedural")
+
+    def guided(query):
+        return [hit.record.kind for hit in day.recall(query) if "guidance" in hit.why]
+
+    assert "procedural" in guided("Can you suggest a new kettle?")
+    assert guided("What did Priya suggest?") == guided("Which mug is chipped?") == []
+
+
+def test_many_rules_do_not_crowd_out_an_answer(day):
+    rules = (f"Always file form {n} in drawer {n + 1}." for n in range(40))
+    day.remember_many({"text": text, "kind": "procedural", "supersede": False} for text in rules)
+    assert texts(day.recall("Should I replace the green mug?", k=1)) == [TRIVIA[1]]
 
 
 def test_a_long_text_is_found_by_its_end(day):
@@ -188,6 +257,22 @@ def test_pain_fades_faster_than_joy(ann, clock):
 def test_reranking_shows_in_why(day):
     first = day.recall("Which animals did I see on television?", rerank=True)[0]
     assert "otters" in first.record.text and first.why["rerank"] > 0
+
+
+def test_a_reply_is_reranked_with_the_turn_before_unless_a_filter_hides_that(ann):
+    said = ["What did you name the puppy?", "Biscuit.", "What did you name the boat?", "Marigold."]
+    ann.remember_many(
+        {"text": text, "speaker": ("Mia", "Tom")[n % 2], "episode": str(n // 2)}
+        for n, text in enumerate(said)
+    )
+
+    def reranked(**options):
+        hits = ann.recall("What is the boat's name?", rerank=True, **options)
+        return {hit.record.text: hit.why.get("rerank", 0) for hit in hits}
+
+    whole, alone = reranked(), reranked(where={"speaker": "Tom"})
+    lead = whole["Marigold."] - whole["Biscuit."]
+    assert lead > 2 * abs(alone["Marigold."] - alone["Biscuit."])
 
 
 def test_similarity_is_exact_after_any_run_of_writes():

@@ -36,6 +36,21 @@ def test_a_question_about_the_past_finds_the_earlier_version(ann):
     assert (first.text, first.status) == ("I live in Leeds.", "superseded")
 
 
+def test_tickets_that_resemble_each_other_are_neither_retired_nor_doubted(ann):
+    tickets = [
+        "build: read the version from setup.cfg. The Windows installer had its own copy of the "
+        "number, which drifted from the real one twice this year.",
+        "build: repair the Windows installer. It has been broken since the zlib upgrade, and "
+        "this also tidies the script that writes the version header.",
+        "docs: update the list of maintainers. Two people have left the project and the review "
+        "bot still pings them on every pull request.",
+        "docs: add a MAINTAINERS file. This picks up an abandoned branch, answers the review "
+        "comments on it and lists who looks after each module.",
+    ]
+    ann.remember_many({"text": text, "kind": "episodic"} for text in tickets)
+    assert [record.decisions for record in ann.list(status=None)] == [()] * len(tickets)
+
+
 def test_a_match_on_the_old_wording_finds_its_successor(ann):
     ann.remember_many(["I live in Leeds.", "My parents live in Hull."])
     ann.remember("Finally unpacked: home is Porto now.")

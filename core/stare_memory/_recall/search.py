@@ -80,7 +80,10 @@ class _Search:
         positions = nominate(snapshot, self.request, self.scope, meaning, words)
         signals = Signals(snapshot, query, positions, words, meaning, plain=self.meaning)
         candidates = Candidates(
-            len(positions), signals, lambda indexes: snapshot.records(positions[list(indexes)])
+            len(positions),
+            signals,
+            lambda indexes: snapshot.records(positions[list(indexes)]),
+            lambda indexes: self._previous(positions[list(indexes)]),
         )
 
         def use(answer: object) -> None:
@@ -92,6 +95,12 @@ class _Search:
 
         self.plugins.run("stare_rank", use, query=query, candidates=candidates)
         return positions, candidates.shares or {"meaning": np.nan_to_num(signals["similarity"])}
+
+    def _previous(self, positions: Positions) -> list[Record | None]:
+        previous = self.snapshot.state.episodes.before.values[positions]
+        exists = (previous >= 0) & self.visible[previous]
+        records = iter(self.snapshot.records(previous[exists]))
+        return [next(records) if found else None for found in exists]
 
     def _in_order(self, positions: Positions, shares: dict[str, Floats]) -> Iterator[Ranked]:
         table = np.array(list(shares.values()))
