@@ -15,7 +15,7 @@ from ._engine.space import STORE_EMBEDDER, Space
 from .config import Config
 from .embedders import Embedder, EmbedderChoice
 from .errors import InvalidInputError, LimitError
-from .models import MINILM, Encoder
+from .models import MINILM, QUICK_MINILM, Encoder
 from .namespace import Namespace
 
 
@@ -114,7 +114,7 @@ class MemoryStore:
     def models(self, *, required: bool = False) -> list[Encoder]:
         """The local models of the core and the plugins: all, or those that defaults use."""
         answers = self._engine.plugins.answers("stare_models", required=required)
-        return [MINILM, *(model for models in answers for model in models)]
+        return [MINILM, QUICK_MINILM, *(model for models in answers for model in models)]
 
     def close(self) -> None:
         try:

@@ -18,7 +18,7 @@ from ._write.fields import draft_from
 from .errors import PluginError
 from .hookspecs import PROJECT
 from .hooktypes import Draft, Pair, Verdict
-from .models import MINILM
+from .models import QUICK_MINILM
 from .namespace import Namespace
 from .records import Record
 from .store import MemoryStore
@@ -65,7 +65,7 @@ def pair(old: str, new: str, *, verdict: Verdict | None = None) -> Pair:
         )
         for id, text in (("old", old), ("new", new))
     )
-    old_vector, new_vector = unit(MINILM([old, new]))
+    old_vector, new_vector = unit(QUICK_MINILM([old, new]))
     return Pair(
         old=old,
         new=new,

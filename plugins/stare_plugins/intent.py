@@ -16,7 +16,7 @@ from safetensors.numpy import load_file
 
 from stare_memory import Intent, Query, hookimpl
 from stare_memory.hooktypes import Past
-from stare_memory.models import MINILM, MINILM_WIDTH
+from stare_memory.models import MINILM_WIDTH, QUICK_MINILM
 from stare_memory.records import Mode
 
 from .models import WEIGHTS
@@ -46,7 +46,7 @@ def stare_intent(queries: Sequence[Query]) -> list[Intent]:
 
 def features(text: str) -> tuple[NDArray[np.float32], list[int]]:
     """The query's unit vector, and the buckets of its words and word pairs."""
-    vector = MINILM.one(text)
+    vector = QUICK_MINILM.one(text)
     words = ["^", *re.findall(r"[a-z']+", text[:_CHARACTERS_READ].lower())]
     grams = {*words, *map(" ".join, itertools.pairwise(words))}
     buckets = [zlib.crc32(gram.encode()) % WORD_BUCKETS for gram in grams]

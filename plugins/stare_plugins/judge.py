@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from stare_memory import Pair, Verdict, hookimpl
 from stare_memory.hooktypes import Floats
@@ -13,12 +14,14 @@ from stare_memory.models import Encoder
 from . import sieve
 from .models import JUDGE, JUDGE_OUTPUTS, SCREEN
 
+Mask = NDArray[np.bool_]
+
 # Retiring a true fact is worse than keeping a stale one, so doubt has the wider band.
 _RETIRE, _RETIRE_STORY, _DOUBT, _SAME = 0.85, 0.93, 0.3, 0.95
 _WHOLE = 0.6
-# The chance of a conflict at which a pair passes the sieve, and then the screen.
-_WORTH_SCREENING = 0.08
-_LIKELIEST, _RUNNER_UP, _BETWEEN_STORIES = 0.1, 0.4, 0.5
+# The odds of a conflict that a pair needs to go on: the likeliest pair, and any other.
+_TO_SCREEN, _TO_JUDGE = (0.09, 0.18), (0.18, 0.67)
+_PAST_SCREEN, _SCREEN_SHARE = 4, 0.7
 _STORY_CHARACTERS = 100
 
 
@@ -29,26 +32,26 @@ def stare_models() -> list[Encoder]:
 
 @hookimpl
 def stare_judge(pairs: Sequence[Pair]) -> list[Verdict]:
-    conflict, heard = _conflicts(pairs)
-    verdicts = [Verdict("kept", round(1 - p, 3), "They are unrelated.") for p in conflict.tolist()]
-    if heard:
-        odds = np.exp(JUDGE(_texts(pairs, heard)).astype(float))
-        for index, row in zip(heard, odds / odds.sum(axis=1, keepdims=True), strict=True):
-            chance = dict(zip(JUDGE_OUTPUTS, row.tolist(), strict=True))
-            verdicts[index] = _verdict(chance, stories=_are_stories(pairs[index]))
+    stories = np.array([_are_stories(pair) for pair in pairs])
+    odds = sieve.odds(pairs)
+    is_plain = (odds == odds.max()) & (odds >= _PAST_SCREEN) & ~stories
+    if screened := np.flatnonzero(_passes(odds, stories, *_TO_SCREEN) & ~is_plain).tolist():
+        odds[screened] **= 1 - _SCREEN_SHARE
+        odds[screened] *= np.exp(_SCREEN_SHARE * SCREEN(_texts(pairs, screened))[:, 0])
+    verdicts = [
+        Verdict("kept", round(1 / (1 + o), 3), "They are unrelated.") for o in odds.tolist()
+    ]
+    if heard := np.flatnonzero(_passes(odds, stories, *_TO_JUDGE)).tolist():
+        for index, row in zip(
+            heard, np.exp(JUDGE(_texts(pairs, heard)).astype(float)), strict=True
+        ):
+            chance = dict(zip(JUDGE_OUTPUTS, (row / row.sum()).tolist(), strict=True))
+            verdicts[index] = _verdict(chance, stories=stories[index])
     return verdicts
 
 
-def _conflicts(pairs: Sequence[Pair]) -> tuple[Floats, list[int]]:
-    """Each pair's chance of a conflict, and which pairs are worth the judge's time."""
-    chances = sieve.chances(pairs).astype(float)
-    screened = np.flatnonzero(chances >= _WORTH_SCREENING)
-    if not len(screened):
-        return chances, []
-    chances[screened] = 1 / (1 + np.exp(-SCREEN(_texts(pairs, screened.tolist()))[:, 0]))
-    bars = np.where(chances == chances.max(), _LIKELIEST, _RUNNER_UP)
-    bars[[_are_stories(pair) for pair in pairs]] = _BETWEEN_STORIES
-    return chances, np.flatnonzero(chances >= bars).tolist()
+def _passes(odds: Floats, stories: Mask, likeliest: float, other: float) -> Mask:
+    return np.asarray(odds >= np.where((odds == odds.max()) & ~stories, likeliest, other))
 
 
 def _are_stories(pair: Pair) -> bool:

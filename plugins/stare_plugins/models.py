@@ -11,7 +11,7 @@ READER = Encoder(
     MINILM.revision,
     max_tokens=128,
     adapter=WEIGHTS / "reader.safetensors",
-    quantized=True,
+    quantized="by token",
 )
 READER_OUTPUTS = (
     *("episodic_kind", "semantic_kind", "procedural_kind"),
@@ -24,7 +24,7 @@ SCREEN = Encoder(
     MINILM.revision,
     max_tokens=128,
     adapter=WEIGHTS / "screen.safetensors",
-    quantized=True,
+    quantized="by token",
 )
 
 JUDGE = Encoder(
@@ -32,7 +32,7 @@ JUDGE = Encoder(
     "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
     max_tokens=128,
     adapter=WEIGHTS / "judge.safetensors",
-    quantized=True,
+    quantized="by token",
 )
 JUDGE_OUTPUTS = ("kept", "replaced", "partial", "same")
 
@@ -41,5 +41,5 @@ RERANKER = Encoder(
     "233902d25c440f23af6f7d6e94d2946bac0bee0a",
     max_tokens=256,
     pooling="classifier",
-    quantized=True,
+    quantized="by token",
 )

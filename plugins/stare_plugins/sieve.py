@@ -22,7 +22,7 @@ WORD_BUCKETS = 2048
 _WORD = re.compile(r"[a-z']+|\d")
 
 
-def chances(pairs: Sequence[Pair]) -> Floats:
+def odds(pairs: Sequence[Pair]) -> Floats:
     """That the judge would say anything but `kept`."""
     weights = _weights()
     inputs = [features(p.old, p.new, p.old_vector, p.new_vector) for p in pairs]
@@ -34,7 +34,7 @@ def chances(pairs: Sequence[Pair]) -> Floats:
         ]
     )
     logits = np.vecdot(np.maximum(hidden + weights["hidden.bias"], 0), weights["output.weight"])
-    return np.asarray(1 / (1 + np.exp(-logits - weights["output.bias"])))
+    return np.asarray(np.exp(logits + weights["output.bias"], dtype=float))
 
 
 def features(

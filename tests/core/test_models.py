@@ -3,7 +3,7 @@ import pytest
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
 
-from stare_memory.models import MINILM
+from stare_memory.models import MINILM, QUICK_MINILM
 from stare_plugins.models import JUDGE, RERANKER
 from training.adapter import Adapted
 
@@ -14,6 +14,13 @@ def test_the_default_embedder_gives_the_vectors_of_sentence_transformers():
     ours = MINILM(TEXTS)
     theirs = SentenceTransformer(MINILM.repo).encode(TEXTS)
     assert ours / np.linalg.norm(ours, axis=1, keepdims=True) == pytest.approx(theirs, abs=1e-5)
+
+
+def test_the_quick_embedder_gives_nearly_the_same_cosines():
+    exact, quick = (
+        v / np.linalg.norm(v, axis=1)[:, None] for v in (MINILM(TEXTS), QUICK_MINILM(TEXTS))
+    )
+    assert quick @ exact.T == pytest.approx(exact @ exact.T, abs=0.01)
 
 
 def test_the_reranker_follows_its_original():

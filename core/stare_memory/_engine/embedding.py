@@ -15,7 +15,7 @@ from .._index.vectors import NO_VECTORS, Vectors, unit
 from ..embedders import DEFAULT_MODEL, STORED, Embedder, EmbedderChoice
 from ..errors import EmbedderError, EmbedderMismatchError, InvalidInputError, StareError
 from ..hooktypes import Draft
-from ..models import MINILM
+from ..models import MINILM, QUICK_MINILM
 from ..records import Record
 from ..text import passages
 from . import checks
@@ -40,7 +40,7 @@ class _MiniLM:
         return MINILM(texts)
 
     def embed_query(self, text: str) -> Vectors:
-        return MINILM.one(text)
+        return np.asarray(MINILM([text])[0])
 
 
 class _SentenceTransformer:
@@ -90,8 +90,10 @@ class Embedding:
             vectors = np.concatenate(found) if found else NO_VECTORS
         return np.split(vectors, np.cumsum([len(part) for part in parts]))[:-1]
 
-    def query(self, text: str) -> Vectors:
+    def query(self, text: str, *, quick: bool = False) -> Vectors:
         with self._errors():
+            if quick and self.is_default:
+                return np.asarray(unit(QUICK_MINILM.one(text)[None])[0])
             return np.asarray(self._checked(self._model.embed_query(text), 1)[0])
 
     def identity(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,9 @@ def digest(*parts: object) -> int:
     return int.from_bytes(hashed, "little", signed=True) or 1
 
 
+_place_key = lru_cache(1024)(digest)
+
+
 def receipt(purpose: str, key: str | None) -> str:
     """What stays of a message that was taken or an id that was forgotten: a hash, and no text."""
     return hashlib.blake2b(f"{purpose}:{key}".encode(), digest_size=16).hexdigest()
@@ -60,7 +64,7 @@ def peers_key(record: Record) -> int:
     """Equal for records whose claims may be compared."""
     if not record.claims:
         return 0
-    return digest(record.speaker, record.scope, record.task, record.drawer == "working")
+    return _place_key(record.speaker, record.scope, record.task, record.drawer == "working")
 
 
 def slot_key(record: Record) -> int:

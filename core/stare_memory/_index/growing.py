@@ -62,6 +62,12 @@ def lengths_of(lists: pa.ListArray) -> Positions:
     return np.asarray(offsets[1:] - offsets[:-1])
 
 
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """Sorted. For a few hundred numbers, several times as fast as `np.unique`, which hashes."""
+    values = np.sort(values, axis=None)
+    return np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])
+
+
 def top(values: NDArray[Any], count: int, floor: float = -np.inf) -> Positions:
     """The positions of the `count` highest values above `floor`, in no particular order."""
     if len(values) > 64 * count:

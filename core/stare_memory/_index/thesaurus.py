@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
+from .growing import distinct
+
 FILE = Path(__file__).with_suffix(".safetensors")
 IDENTICAL = 255
 
@@ -21,7 +23,7 @@ def alike(terms: Sequence[int]) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
     rows = table["terms"].searchsorted(asked).clip(max=len(table["terms"]) - 1)
     known = np.flatnonzero(table["terms"][rows] == asked)
     neighbours = table["terms"][table["neighbours"][rows[known]]]
-    found = np.unique(np.concatenate([asked, neighbours.ravel()]))
+    found = distinct(np.concatenate([asked, neighbours.ravel()]))
     likeness = np.zeros((len(found), len(asked)), np.uint8)
     likeness[found.searchsorted(neighbours), known[:, None]] = table["likeness"][rows[known]]
     likeness[found.searchsorted(asked), np.arange(len(asked))] = IDENTICAL

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._index.columns import MISSING
-from .._index.growing import Mask, Positions, top
+from .._index.growing import Mask, Positions, distinct, top
 from .._index.snapshot import Snapshot
 from ..hooktypes import Floats
 from .graph import linked, sharing_entities
@@ -96,7 +96,7 @@ def nominate(
         found.append(best(visible, lambda p: sum(weighted(snapshot, request, p).values())))
     if query.mode != "priority" and scope.replaced.any():
         found.append(best(scope.replaced, closeness, _SEEDS))
-    positions = np.unique(np.concatenate(found))
+    positions = distinct(np.concatenate(found))
     return np.asarray(
         positions[(positions >= 0) & (visible[positions] | scope.replaced[positions])]
     )

@@ -37,12 +37,12 @@ class Meaning:
         # Records with no vector come last, and are still candidates.
         return top(np.where(visible, np.maximum(self.rough, -2), -np.inf), count)
 
-    def cosines(self, positions: Positions) -> Floats:
-        """NaN for a record with no vector."""
+    def cosines(self, positions: Positions, missing: float = np.nan) -> Floats:
+        """`missing` stands in for a record with no vector."""
         if self._vector is None:
-            return np.full(len(positions), np.nan)
+            return np.full(len(positions), missing, float)
         cosines = self._index.cosines(self._vector, positions).astype(np.float64)
-        return np.where(np.isfinite(cosines), np.minimum(np.maximum(cosines, -1), 1), np.nan)
+        return np.where(np.isfinite(cosines), np.minimum(np.maximum(cosines, -1), 1), missing)
 
     def standardised(self, positions: Positions) -> Floats:
         """Zero at position -1, and for a record that has no vector or does not count."""

@@ -63,11 +63,12 @@ def request_from(
         if len(given := unit(checks.vectors("vector", vector))) != 1:
             raise InvalidInputError(f"vector must be one vector, not {len(given)}.")
         embedded = given[0]
+    elif mode in PLAIN_MODES:
+        embedded = None if mode == "keyword" else space.embedding().query(text)
     else:
-        if mode not in PLAIN_MODES:
-            with space.reading() as snapshot:
-                query.wording = addressed(snapshot, text)
-        embedded = None if mode == "keyword" else space.embedding().query(query.wording)
+        with space.reading() as snapshot:
+            query.wording = addressed(snapshot, text)
+        embedded = space.embedding().query(query.wording, quick=True)
     if mode not in PLAIN_MODES and text.strip():
         engine.plugins.each("stare_intent", lambda q, a: _adopt(q, a, mode), queries=[query])
     if query.mode == "auto":

@@ -56,7 +56,7 @@ class _Search:
             ranking = varied(self.snapshot.state, ranking, request.k)
         chosen = with_corrections(self.snapshot, self.visible, ranking, request)
         found = np.array([item.position for item in chosen], int)
-        cosines = np.nan_to_num(self.meaning.cosines(found)).tolist()
+        cosines = self.meaning.cosines(found, missing=0).tolist()
         return list(map(self._hit, chosen, self.snapshot.records(found), cosines))
 
     def _hit(self, item: Ranked, record: Record, cosine: float) -> Hit:
@@ -71,7 +71,7 @@ class _Search:
             positions = words.best(self.visible, count)
             return positions, {"words": words.scores[positions].astype(float)}
         positions = self.meaning.nearest(self.visible, count)
-        return positions, {"meaning": np.nan_to_num(self.meaning.cosines(positions), nan=-2)}
+        return positions, {"meaning": self.meaning.cosines(positions, missing=-2)}
 
     def _ranked(self) -> tuple[Positions, dict[str, Floats]]:
         snapshot, query = self.snapshot, self.request.query

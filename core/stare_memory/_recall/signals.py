@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._index.growing import Mask, Positions
+from .._index.growing import Mask, Positions, distinct
 from .._index.snapshot import DAY, LIVE_SCORES, Snapshot
 from ..hooktypes import Floats, Query
 from .graph import centrality
@@ -72,7 +72,7 @@ class Signals(Mapping[str, Floats]):
         return self._words.coverage(self._likeness)
 
     def measure_unexpected_words(self) -> Floats:
-        doubt = np.clip(1 - self["meaning"] / _CERTAIN_MEANING, 0.2, 1)
+        doubt = (1 - self["meaning"] / _CERTAIN_MEANING).clip(0.2, 1)
         return np.asarray(self["related_words"] * doubt)
 
     def measure_verbatim(self) -> Floats:
@@ -196,10 +196,10 @@ class Signals(Mapping[str, Floats]):
 
     @cached_property
     def _nearby_likeness(self) -> Floats:
-        positions, places = np.unique(self._window, return_inverse=True)
+        positions = distinct(self._window)
         likeness = self._words.likeness(np.maximum(positions, 0))
         likeness[positions < 0] = 0
-        return np.asarray(likeness[places])
+        return np.asarray(likeness[positions.searchsorted(self._window)])
 
     @cached_property
     def _nearby_meaning(self) -> Floats:

@@ -4,7 +4,7 @@ import math
 import re
 from functools import lru_cache
 
-from ..models import MINILM
+from ..models import QUICK_MINILM
 
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+|[^ ]| (?![A-Za-z])")
 
@@ -19,6 +19,6 @@ def _tokens_in(piece: str) -> int:
         return len(piece.encode())
     if not piece.isalpha():
         return math.ceil(len(piece) / 3)
-    if piece.isupper() or len(piece) > 24 or MINILM.token_count(piece) > 1:
+    if piece.isupper() or len(piece) > 24 or QUICK_MINILM.token_count(piece) > 1:
         return math.ceil(len(piece) / 1.5)
     return math.ceil(len(piece) / (7 if piece.islower() else 3))

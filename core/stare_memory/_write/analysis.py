@@ -15,7 +15,7 @@ from .._index.vectors import NO_VECTORS, Vectors, unit
 from .._recall.context import without_recalled
 from ..config import Config
 from ..hooktypes import Draft, Extraction
-from ..models import MINILM
+from ..models import QUICK_MINILM
 from ..records import Confirmation, Kind, Record
 
 _ENTITY_KEYS = ("tags", "people", "project", "projects")
@@ -42,7 +42,7 @@ def embed_claims(memories: Sequence[Draft | Record], known: dict[str, Vectors]) 
     """Always with the built-in model, so that judgements do not depend on the embedder."""
     claims = [[spoken(memory, claim) for claim in memory.claims] for memory in memories]
     if missing := list({text for texts in claims for text in texts} - known.keys()):
-        known = known | dict(zip(missing, unit(MINILM(missing)), strict=True))
+        known = known | dict(zip(missing, unit(QUICK_MINILM(missing)), strict=True))
     return [np.stack([known[text] for text in texts]) if texts else NO_VECTORS for texts in claims]
 
 

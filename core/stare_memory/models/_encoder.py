@@ -30,7 +30,8 @@ class Encoder:
     """A BERT or DeBERTa-v3 model from the hub, compiled once to ONNX and then run offline.
 
     `adapter` is a safetensors file of low-rank updates and a linear head on the pooled output.
-    Pooling "classifier" uses the model's own sequence-classification head.
+    Pooling "classifier" uses the model's own sequence-classification head. A `quantized` model
+    multiplies single bytes: "by token" is the quicker, and "by block" the more exact.
     """
 
     def __init__(
@@ -41,7 +42,7 @@ class Encoder:
         max_tokens: int,
         pooling: Literal["mean", "classifier"] = "mean",
         adapter: Path | None = None,
-        quantized: bool = False,
+        quantized: Literal["by token", "by block"] | None = None,
     ) -> None:
         self.repo = repo
         self.revision = revision
@@ -56,7 +57,9 @@ class Encoder:
 
     @property
     def name(self) -> str:
-        return f"{self.repo} + {self.adapter.stem}" if self.adapter else self.repo
+        if self.adapter:
+            return f"{self.repo} + {self.adapter.stem}"
+        return f"{self.repo}, quantized" if self.quantized else self.repo
 
     @property
     def installed(self) -> bool:
@@ -169,7 +172,11 @@ class Encoder:
         # Each model has its own pool, and an idle one that spins starves the next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         return onnxruntime.InferenceSession(
-            self.folder / "model.onnx", options, providers=["CPUExecutionProvider"]
+            self.folder / "model.onnx",
+            options,
+            providers=["CPUExecutionProvider"],
+            # The fused operator is not vectorised, and is slower than its parts.
+            disabled_optimizers=["SkipLayerNormFusion"],
         )
 
 
@@ -191,4 +198,6 @@ MINILM = Encoder(
     "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     max_tokens=256,
 )
+QUICK_MINILM = Encoder(MINILM.repo, MINILM.revision, max_tokens=256, quantized="by block")
+"""Twice as fast, with cosines within about 0.01. It embeds questions and claims, not records."""
 MINILM_WIDTH = 384

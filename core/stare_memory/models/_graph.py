@@ -16,9 +16,16 @@ if TYPE_CHECKING:
 
 Weights = dict[str, NDArray[Any]]
 
-_FUSED_OPS = {"BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization"}
+_FUSED_OPS = {
+    "BiasGelu",
+    "FusedMatMul",
+    "MatMulIntegerToFloat",
+    "MatMulNBits",
+    "MultiHeadAttention",
+}
 # Seven bits: AVX2 sums pairs of products in 16 bits, which eight would overflow.
 _LARGEST_WEIGHT_CODE = 63
+_BLOCK = 32
 
 
 def compile_graph(encoder: Encoder, config_file: Path, weights_file: Path) -> bytes:
@@ -81,13 +88,17 @@ class _Bert:
         )
 
     def embed(self) -> str:
-        words = self.op("Gather", self.weights["embeddings.word_embeddings.weight"], "ids")
         segment = self.op(
             "Gather", self.weights["embeddings.token_type_embeddings.weight"], "segments"
         )
         places = self.weights["embeddings.position_embeddings.weight"]
         place = self.op("Slice", places, np.array([0]), self.length)
-        return self.op("Add", self.op("Add", words, segment), place)
+        return self.op("Add", self.op("Add", self.words(), segment), place)
+
+    def words(self) -> str:
+        table = self.weights["embeddings.word_embeddings.weight"]
+        table = table.astype(np.float16 if self.encoder.quantized else np.float32)
+        return self.op("Cast", self.op("Gather", table, "ids"), to=TensorProto.FLOAT)
 
     def layer(self, states: str, name: str) -> str:
         parts = [self.parameters(f"{name}.attention.self.{part}") for part in self.projections]
@@ -115,8 +126,9 @@ class _Bert:
     def residual(self, update: str, states: str, name: str) -> str:
         weight, bias = self.parameters(f"{name}.dense")
         return self.op(
-            "SkipLayerNormalization",
-            *(self.product(update, weight), states, *self.parameters(f"{name}.LayerNorm"), bias),
+            "LayerNormalization",
+            self.op("Add", self.op("Add", self.product(update, weight), bias), states),
+            *self.parameters(f"{name}.LayerNorm"),
             epsilon=self.epsilon,
         )
 
@@ -142,8 +154,21 @@ class _Bert:
         return self.op("Add", self.product(values, weight), bias)
 
     def product(self, values: str, weight: NDArray[np.float32]) -> str:
-        if not self.encoder.quantized:
-            return self.op("MatMul", values, weight.T)
+        if self.encoder.quantized == "by token":
+            return self.product_by_token(values, weight)
+        if self.encoder.quantized == "by block":
+            return self.product_by_block(values, weight)
+        return self.op("MatMul", values, weight.T)
+
+    def product_by_block(self, values: str, weight: NDArray[np.float32]) -> str:
+        outputs, inputs = weight.shape
+        blocks = weight.reshape(outputs, -1, _BLOCK)
+        scales = np.abs(blocks).max(axis=2, initial=1e-12) / 127
+        codes = (np.rint(blocks / scales[..., None]) + 128).astype(np.uint8)
+        layout = {"K": inputs, "N": outputs, "bits": 8, "block_size": _BLOCK}
+        return self.op("MatMulNBits", values, codes, scales, **layout, accuracy_level=4)
+
+    def product_by_token(self, values: str, weight: NDArray[np.float32]) -> str:
         # A scale for each token keeps an answer independent of the rest of its batch.
         peak = self.op("ReduceMax", self.op("Abs", values), np.array([-1]))
         step, zero = np.array(1 / 127, np.float32), np.array(128, np.uint8)
@@ -176,8 +201,7 @@ class _Deberta(_Bert):
     score_terms = 3
 
     def embed(self) -> str:
-        table = self.weights["embeddings.word_embeddings.weight"].astype(np.float16)
-        return self.op("Cast", self.op("Gather", table, "ids"), to=TensorProto.FLOAT)
+        return self.words()
 
     def position_bias(self, query: str, key: str, layer: str) -> str:
         reach = self.encoder.max_tokens
@@ -198,10 +222,11 @@ class _Deberta(_Bert):
         def against_distances(content: str, projection: str, places: str) -> str:
             weight, bias = self.parameters(f"{layer}.attention.self.{projection}")
             table = (distances @ weight.T + bias) * np.float32(self.scale)
-            table = table.reshape(2 * reach, self.heads, -1).transpose(1, 2, 0)
-            near = self.op("Slice", table, window, window_end, np.array([2]))
+            table = table.reshape(2 * reach, self.heads, -1).transpose(1, 0, 2)
+            near = self.op("Slice", table, window, window_end, np.array([1]))
             heads = self.op("Reshape", content, np.array([0, 0, self.heads, -1]))
-            scores = self.op("MatMul", self.op("Transpose", heads, perm=[0, 2, 1, 3]), near)
+            heads = self.op("Transpose", heads, perm=[0, 2, 1, 3])
+            scores = self.op("FusedMatMul", heads, near, transB=1)
             return self.op("GatherElements", scores, self.op("Expand", places, shape), axis=3)
 
         to_position = against_distances(query, "key_proj", self.op("Add", self.length, offsets))
