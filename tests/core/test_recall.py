@@ -297,6 +297,31 @@ def test_similarity_is_exact_after_any_run_of_writes():
         assert memory.recall(gone, mode="keyword") == []
 
 
+@pytest.mark.parametrize("width", [24, 300])
+def test_a_large_namespace_finds_the_nearest_from_smaller_codes(monkeypatch, width):
+    monkeypatch.setattr("stare_memory._index.vectors._LARGE", 3_000)
+    numbers, memory = np.random.default_rng(0), MemoryStore("memory://").namespace("ann")
+    centres = 2 + numbers.normal(size=(40, width))
+    vectors = centres[np.arange(6_000) % 40] + numbers.normal(size=(6_000, width))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    for batch in np.split(np.arange(6_000), 3):
+        memory.remember_many(
+            {"id": str(n), "text": "A page.", "kind": "document", "vector": vectors[n]}
+            | {"metadata": {"rare": n % 500 == 0}}
+            for n in batch.tolist()
+        )
+    for cluster, query in enumerate(centres[:5]):
+        cosines = vectors @ query / np.linalg.norm(query)
+        for where, among in ((None, cosines), ({"metadata.rare": True}, cosines[::500])):
+            hits = memory.recall("", k=5, vector=query, mode="similarity", where=where)
+            found = [cosines[int(hit.record.id)] for hit in hits]
+            assert found == pytest.approx(sorted(among)[::-1][:5], abs=1e-3)
+            assert [hit.similarity for hit in hits] == pytest.approx(found, abs=2e-4)
+        assert {int(hit.record.id) % 40 for hit in memory.recall("", k=3, vector=query)} == {
+            cluster
+        }
+
+
 def test_a_handle_that_followed_the_writes_ranks_as_a_fresh_one(store, ann, folder, clock):
     shuffler = random.Random(0)
     for _ in range(40):

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from .._index.entry import Entry, fingerprint, peers_key, slot_key
-from .._index.growing import top
+from .._index.growing import Mask
 from .._index.vectors import VectorIndex, Vectors
 from .._index.working_set import WorkingSet
 from ..errors import NotFoundError
@@ -97,13 +97,20 @@ class Transaction:
         """Records whose claims may be compared with this one's, nearest first."""
         key, state = peers_key(entry.record), self.state
         ids, staged = self._claims[key]
-        nearest = list(zip(staged.scan(vector).tolist(), ids, strict=True))
+        nearest = [
+            (cosine, ids[p]) for cosine, p in _nearest(staged, vector, np.ones(len(ids), bool))
+        ]
         with self.lock:
             peers = (state.columns.numbers("peers") == key) & state.alive.values
             peers &= ~(state.columns.times("valid_until") <= entry.last_said.timestamp())
-            cosines = np.where(peers, state.claim_vectors.scan(vector), -np.inf)
-            nearest += [(cosines[p], state.value(p, "id")) for p in top(cosines, _NEAREST)]
+            stored = _nearest(state.claim_vectors, vector, peers)
+            nearest += [(cosine, state.value(p, "id")) for cosine, p in stored]
         for id in dict.fromkeys(id for _, id in sorted(nearest, reverse=True)):
             other = self.get(id)
             if other and id != entry.id and peers_key(other.record) == key:
                 yield other
+
+
+def _nearest(index: VectorIndex, vector: Vectors, among: Mask) -> Iterator[tuple[float, int]]:
+    positions = index.nearest(vector, index.scan(vector), among, _NEAREST)
+    return zip(index.cosines(vector, positions).tolist(), positions.tolist(), strict=True)

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -68,14 +69,13 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])
 
 
-def top(values: NDArray[Any], count: int, floor: float = -np.inf) -> Positions:
-    """The positions of the `count` highest values above `floor`, in no particular order."""
-    if len(values) > 64 * count:
+def top(values: NDArray[Any], count: int) -> Positions:
+    """The positions of the `count` highest values above -inf, in no particular order."""
+    bound = -np.inf
+    if len(values) > 64 * count > 0:
         # The best of a sample bound the answer from below, which saves partitioning the rest.
-        bound = np.partition(values[::16], -count)[-count]
-        positions = np.flatnonzero(values >= bound if bound > floor else values > floor)
-    else:
-        positions = np.flatnonzero(values > floor)
+        bound = np.partition(values[:: math.isqrt(len(values) // count)], -count)[-count]
+    positions = np.flatnonzero(values >= bound if bound > -np.inf else values > bound)
     if len(positions) > count:
         positions = positions[np.argpartition(values[positions], -count)[-count:]]
     return positions

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._index.growing import Mask, Positions, top
+from .._index.growing import Mask, Positions
 from .._index.snapshot import Snapshot
 from .._index.vectors import Vectors
 from ..hooktypes import Floats
@@ -34,8 +34,9 @@ class Meaning:
         return self._index.scan(self._vector)
 
     def nearest(self, visible: Mask, count: int) -> Positions:
-        # Records with no vector come last, and are still candidates.
-        return top(np.where(visible, np.maximum(self.rough, -2), -np.inf), count)
+        if self._vector is None:
+            return np.flatnonzero(visible)[:count]
+        return self._index.nearest(self._vector, self.rough, visible, count)
 
     def cosines(self, positions: Positions, missing: float = np.nan) -> Floats:
         """`missing` stands in for a record with no vector."""
@@ -47,17 +48,22 @@ class Meaning:
     def standardised(self, positions: Positions) -> Floats:
         """Zero at position -1, and for a record that has no vector or does not count."""
         mean, spread = self._distribution
-        cosines = self.rough[positions]
+        cosines = self._near_enough(positions)
         counts = (positions >= 0) & self._admitted[positions] & np.isfinite(cosines)
         scores = np.where(counts, (cosines - mean) / spread, 0)
         # Each further step says less, above all below average, and must not bury a match in words.
         knee = np.where(scores < 0, -1, _KNEE)
         return np.asarray(knee * np.log1p(scores / knee))
 
+    def _near_enough(self, positions: Positions) -> Floats:
+        if not self._index.is_coarse:
+            return self.rough[positions]
+        return self.cosines(np.maximum(positions, 0).ravel()).reshape(positions.shape)
+
     @cached_property
     def _distribution(self) -> tuple[float, float]:
         step = 1 + len(self.rough) // _SAMPLE
-        sample = self.rough[::step]
+        sample = self._near_enough(np.arange(0, len(self.rough), step))
         sample = sample[self._admitted[::step] & np.isfinite(sample)]
         if not len(sample):
             return 0, 1

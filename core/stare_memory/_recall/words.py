@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .._index.growing import Mask, Positions, top
+from .._index.growing import Mask, Positions, distinct, top
 from .._index.postings import Matches
 from .._index.snapshot import Snapshot
 from .._index.terms import literal_terms, terms_of
@@ -65,7 +65,10 @@ class Words:
         return scores
 
     def best(self, visible: Mask, count: int) -> Positions:
-        return top(self.scores * visible, count, floor=0)
+        # A record is here once for each term that it holds.
+        holders = self._matches.positions[visible[self._matches.positions]]
+        leaders = distinct(holders[top(self.scores[holders], count * len(self._terms))])
+        return np.asarray(leaders[top(self.scores[leaders], count)])
 
     def likeness(self, positions: Positions) -> Floats:
         """A row for each position: how like each query term its nearest term is, from 0 to 1."""

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ._protocol import SCHEMA
 
 _NUMBERED = SCHEMA.append(pa.field("position", pa.int64()))
-_ROWS_PER_PAGE = 50_000
+_ROWS_PER_PAGE = 10_000
 
 
 def numbered(rows: pa.Table, start: int) -> pa.Table:
