@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -94,7 +95,13 @@ class Record:
 
     def to_json(self) -> dict[str, Any]:
         """The fields as JSON values, with times in ISO 8601."""
-        return asdict(self, dict_factory=_with_iso_times)
+        return _with_iso_times(
+            [(name, getattr(self, name)) for name in self.__dataclass_fields__]
+        ) | {
+            "decisions": tuple(asdict(d, dict_factory=_with_iso_times) for d in self.decisions),
+            "scores": dict(self.scores),
+            "metadata": deepcopy(self.metadata),
+        }
 
 
 def _with_iso_times(items: list[tuple[str, Any]]) -> dict[str, Any]:

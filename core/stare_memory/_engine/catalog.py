@@ -84,7 +84,7 @@ class Catalog:
             self._commit(put_back)
 
     def purge(self) -> None:
-        self._log.rewrite(WorkingSet.entries, receipts=False)
+        self._log.compact()
 
     def _commit(self, plan: Callable[[Transaction], Result]) -> Result:
         with self._log.committed(plan) as (result, _):

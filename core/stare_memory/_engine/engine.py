@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from .._index.working_set import WorkingSet
 from ..backends import Backend, MemoryBackend
 from ..config import Config
 from ..errors import ClosedError, InvalidInputError, StorageError, StoreWarning
@@ -78,7 +77,7 @@ class Engine:
                 return state.garbage > 0 or (is_empty and state.count > len(log.working))
 
         with log.turn():
-            log.rewrite(WorkingSet.entries, receipts=True)
+            log.compact()
             with log.reading() as state:
                 is_empty = state.count == len(log.working)
             prefixes = (PURGE, NAMESPACE, CLEARED) if is_empty else (PURGE,)

@@ -94,22 +94,42 @@ class Log:
         with self.turn(), ExitStack() as held:
             yield _retrying(lambda: attempt(held)), self._state
 
+    def compact(self) -> None:
+        """Destroy every row but the receipts and each record's latest."""
+
+        def latest(state: WorkingSet, working: dict[str, Entry]) -> Iterator[pa.Table]:
+            working |= self.working
+            positions = state.in_arrival_order()
+            stored = positions[~state.columns.coded("drawer").equals("working", positions)]
+            for start in range(0, len(stored), _ROWS_PER_BATCH):
+                yield state.rows(stored[start : start + _ROWS_PER_BATCH])
+
+        self._replace(latest, receipts=True)
+
     def rewrite(self, keep: Callable[[WorkingSet], Iterable[Entry]], *, receipts: bool) -> int:
         """Replace the log by these entries, destroy all else, and count what it held."""
+
+        def kept(state: WorkingSet, working: dict[str, Entry]) -> Iterator[pa.Table]:
+            for batch in batched(keep(state), _ROWS_PER_BATCH):
+                working.update((entry.id, entry) for entry in batch if _is_working(entry))
+                if stored := [entry for entry in batch if not _is_working(entry)]:
+                    yield encode(stored, [], [])
+
+        return self._replace(kept, receipts=receipts)
+
+    def _replace(
+        self, rows: Callable[[WorkingSet, dict[str, Entry]], Iterator[pa.Table]], *, receipts: bool
+    ) -> int:
+        """`rows` yields the new log, and fills the new working drawer that it is given."""
 
         def attempt() -> int:
             with self.reading() as state:
                 working: dict[str, Entry] = {}
-
-                def batches() -> Iterator[pa.Table]:
-                    if receipts and state.receipts:
-                        yield encode([], [], sorted(state.receipts))
-                    for batch in batched(keep(state), _ROWS_PER_BATCH):
-                        working.update((entry.id, entry) for entry in batch if _is_working(entry))
-                        if stored := [entry for entry in batch if not _is_working(entry)]:
-                            yield encode(stored, [], [])
-
-                self._backend.rewrite(self.name, batches(), self._cursor)
+                first = (
+                    [encode([], [], sorted(state.receipts))] if receipts and state.receipts else []
+                )
+                batches = itertools.chain(first, rows(state, working))
+                self._backend.rewrite(self.name, batches, self._cursor)
                 self.working = working
                 self._unload()
                 return len(state.position_of)

@@ -97,7 +97,7 @@ class Space:
                     # Again, since a `clear` or `purge` may have retracted the keys meanwhile.
                     self._enlist(change, embedded_by)
                 if swollen:
-                    log.rewrite(WorkingSet.entries, receipts=True)
+                    log.compact()
         with upkeep():
             self.engine.purge_due()
 

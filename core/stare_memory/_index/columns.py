@@ -87,6 +87,13 @@ class Columns:
         chunk = self._chunks[self._chunk_index(position)]
         return chunk.filled, position - chunk.start
 
+    def take(self, positions: Positions) -> pa.Table:
+        order = np.argsort(positions)
+        starts = positions[order].searchsorted([chunk.start for chunk in self._chunks[1:]])
+        parts = zip(self._chunks, np.split(positions[order], starts), strict=True)
+        taken = [chunk.rows.take(part - chunk.start) for chunk, part in parts if len(part)]
+        return pa.Table.from_batches(taken).take(np.argsort(order))
+
     def since(self, position: int, name: str) -> Iterator[pa.Array]:
         if position < self.count:
             for chunk in self._chunks[self._chunk_index(position) :]:

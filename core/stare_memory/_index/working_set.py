@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Any, SupportsInt
 
@@ -8,7 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from cachetools import LRUCache
+from numpy.typing import NDArray
 
+from ..backends._protocol import SCHEMA
 from ..models import MINILM_WIDTH
 from ..records import Record
 from .columns import Columns
@@ -129,6 +132,17 @@ class WorkingSet:
     def entries(self) -> Iterator[Entry]:
         return map(self.entry, self.in_arrival_order().tolist())
 
+    def rows(self, positions: Positions) -> pa.Table:
+        """As the log holds them, without the cost of making records."""
+        table = self.columns.take(positions)
+        columns = {name: table[name] for name in table.column_names} | {
+            "generation": np.full(len(positions), self.generation),
+            "terms": _lists(*self.postings.held_by(positions), len(positions)),
+            "vectors": _lists(*self.vectors.gather(positions), len(positions)),
+            "claim_vectors": _lists(*self.claim_vectors.gather(positions), len(positions)),
+        }
+        return pa.Table.from_pydict(columns, SCHEMA)
+
     def _track_ids(self, rows: pa.RecordBatch) -> None:
         start, types, ids = self.count, rows["row"].to_pylist(), rows["id"].to_pylist()
         replaces = []
@@ -144,6 +158,11 @@ class WorkingSet:
         self.replaces.extend(replaces)
         replaced = self.replaces.values[start:]
         self.alive.values[replaced[replaced >= 0]] = False
+
+
+def _lists(items: NDArray[Any], owners: Positions, count: int) -> pa.ListArray:
+    offsets = owners.searchsorted(np.arange(count + 1)) * math.prod(items.shape[1:])
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), items.ravel())
 
 
 def _extend(index: VectorIndex, column: pa.ListArray, width: int) -> None:

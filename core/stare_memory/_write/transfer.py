@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,6 +27,7 @@ from .forgetting import FORGOTTEN, without_mentions
 from .supersession import supersede
 
 _REQUIRED = ("id", "text", "kind", "drawer", "at", "recorded_at")
+_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
 
 
 def export(space: Space, path: Path) -> int:
@@ -99,14 +101,15 @@ def _write_lines(lines: Iterator[dict[str, Any]], path: Path) -> int:
         with draft.open("w", encoding="utf-8", newline="\n") as file:
             for line in lines:
                 count += "id" in line
-                file.write(json.dumps(line, ensure_ascii=False).translate(_LINE_BREAKS) + "\n")
+                file.write(_LINE_BREAK.sub(_escaped, json.dumps(line, ensure_ascii=False)) + "\n")
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
     return count
 
 
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+def _escaped(character: re.Match[str]) -> str:
+    return f"\\u{ord(character[0]):04x}"
 
 
 def _read(path: Path, zone: tzinfo) -> tuple[list[Entry], set[str]]:
