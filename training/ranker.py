@@ -20,14 +20,14 @@ from stare_plugins.ranker import degree_of
 
 from .corpus import conversations, questions
 
-MATCH = ("meaning", "unexpected_words", "buried_words", "length")
+MATCH = ("meaning", "unexpected_words", "buried_words")
 SIGNALS = {
     "always": ("speaker", "date", "question", "guidance", "answer"),
-    "note": MATCH[:-1],
-    "monologue": (*MATCH, "episode_words"),
+    "note": MATCH,
+    "monologue": (*MATCH, "length", "episode_words"),
     "dialogue": (
         *(*MATCH, "episode_words", "window_words", "exchange_words", "window_meaning"),
-        *("answers_question", "opens_episode", "answer", "claims", "asks"),
+        *("answers_question", "opens_episode", "answer", "asks"),
     ),
 }
 MAY_COUNT_AGAINST = ("question", "asks", "length")

@@ -29,7 +29,7 @@ _PRIORITY = {
 }
 # Set, not fitted: a code must be found however little its record resembles the query.
 _VERBATIM = 8
-_RERANKED, _RERANK_WEIGHT, _WORDS_OF_CONTEXT = 30, 0.012, 24
+_RERANKED, _RERANK_WEIGHT, _WORDS_OF_CONTEXT = 30, 0.015, 24
 
 
 @hookimpl

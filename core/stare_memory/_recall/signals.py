@@ -140,9 +140,6 @@ class Signals(Mapping[str, Floats]):
     def measure_rule(self) -> Floats:
         return self._columns.coded("kind").equals("procedural", self._positions).astype(float)
 
-    def measure_claims(self) -> Floats:
-        return self._columns.has("claims")[self._positions].astype(float)
-
     def measure_dated(self) -> Floats:
         happened, due = (self._columns.has(n)[self._positions] for n in ("occurred_at", "due_at"))
         return np.asarray(happened | due, float)

@@ -24,6 +24,7 @@ _REQUEST = re.compile(
     r"\b(?:(?:tell|remind|show|give) me(?: everything)?|do you (?:know|remember|recall)|please)\b",
     re.I,
 )
+_WHEN = re.compile(r"^\s{0,9}when (?=(?:is|was|are|were|do|does|did|will)\b)", re.I)
 
 
 class Words:
@@ -35,7 +36,7 @@ class Words:
         step = 1 + len(self._lengths) // _SAMPLE
         lengths = self._lengths[::step][admitted[::step]]
         self.usual_length = max(float(lengths.sum()) / max(len(lengths), 1), 1)
-        asked = dict.fromkeys(terms_of(_REQUEST.sub(" ", query)) or terms_of(query))
+        asked = dict.fromkeys(_terms_sought(query))
         self._literal = set(asked if len(query.split(maxsplit=1)) == 1 else literal_terms(query))
         self.named = speakers.named(snapshot, asked)
         terms = [term for term in asked if term not in self.named] or list(asked)
@@ -100,6 +101,11 @@ class Words:
     @cached_property
     def _related(self) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
         return alike(self._terms)
+
+
+def _terms_sought(query: str) -> list[int]:
+    subject = _WHEN.sub("date ", _REQUEST.sub(" ", query))
+    return terms_of(subject) or terms_of(query)
 
 
 def _only(matches: Matches, kept: Mask) -> Matches:
