@@ -23,6 +23,12 @@ def test_the_quick_embedder_gives_nearly_the_same_cosines():
     assert quick @ exact.T == pytest.approx(exact @ exact.T, abs=0.01)
 
 
+def test_a_compiled_model_is_readable_by_whoever_may_read_its_graph():
+    MINILM.install()
+    (weights,) = MINILM.folder.glob("*.weights")
+    assert weights.stat().st_mode == (MINILM.folder / "model.onnx").stat().st_mode
+
+
 def test_the_reranker_follows_its_original():
     pairs = [("Where do I live?", text) for text in TEXTS[:2]]
     theirs = CrossEncoder(RERANKER.repo).predict(pairs, activation_fn=torch.nn.Identity())

@@ -21,7 +21,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 Input = str | tuple[str, str]
 
-_GRAPH_VERSION = 2
+_GRAPH_VERSION = 3
 _TOKENS_PER_BATCH = 1024
 _MAX_THREADS = 4
 
@@ -136,12 +136,12 @@ class Encoder:
         )
         (self.folder / "tokenizer.json").write_bytes(tokenizer.read_bytes())
         with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-            draft = Path(scratch, "model.onnx")
-            with draft.open("wb") as file:
-                file.write(compile_graph(self, config, weights))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.folder / draft.name)
+            compile_graph(self, config, weights, Path(scratch, "model.onnx"))
+            # The graph comes last, since it marks the model as installed.
+            for draft in sorted(Path(scratch).iterdir(), key=lambda path: path.suffix == ".onnx"):
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())
+                draft.replace(self.folder / draft.name)
 
     def _load(self) -> tuple[Any, Any]:
         with self._lock:

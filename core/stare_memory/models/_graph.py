@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper, save_model
 from safetensors.numpy import load_file
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ _LARGEST_WEIGHT_CODE = 63
 _BLOCK = 32
 
 
-def compile_graph(encoder: Encoder, config_file: Path, weights_file: Path) -> bytes:
+def compile_graph(encoder: Encoder, config_file: Path, weights_file: Path, target: Path) -> None:
+    """The weights go beside `target`, where onnxruntime maps them instead of parsing them."""
     config = json.loads(config_file.read_text("utf-8"))
     weights = {
         name.removeprefix("bert.").removeprefix("deberta."): value.astype(np.float32)
@@ -37,7 +39,11 @@ def compile_graph(encoder: Encoder, config_file: Path, weights_file: Path) -> by
     if encoder.adapter:
         _merge_adapter(weights, load_file(encoder.adapter))
     family = {"bert": _Bert, "deberta-v2": _Deberta}[config["model_type"]]
-    return family(encoder, config, weights).serialize()
+    model = family(encoder, config, weights).build()
+    # onnx refuses a name that the working directory has too, and makes the file private.
+    beside = target.with_name(f"{encoder.folder.name}.weights")
+    save_model(model, target, save_as_external_data=True, location=beside.name)
+    shutil.copymode(target, beside)
 
 
 def _merge_adapter(weights: Weights, adapter: Weights) -> None:
@@ -66,7 +72,7 @@ class _Bert:
         self.constants: list[TensorProto] = []
         self.length = self.op("Shape", "ids", start=1)
 
-    def serialize(self) -> bytes:
+    def build(self) -> ModelProto:
         states = self.op(
             "LayerNormalization",
             self.embed(),
@@ -83,9 +89,7 @@ class _Bert:
         outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["batch", width])]
         graph = helper.make_graph(self.nodes, "encoder", inputs, outputs, self.constants)
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(
-            helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
-        )
+        return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
     def embed(self) -> str:
         segment = self.op(
