@@ -33,21 +33,24 @@ def stare_models() -> list[Encoder]:
 @hookimpl
 def stare_judge(pairs: Sequence[Pair]) -> list[Verdict]:
     stories = np.array([_are_stories(pair) for pair in pairs])
+    odds = _odds_of_conflict(pairs, stories)
+    verdicts = [Verdict("kept", round(float(p), 3), "They are unrelated.") for p in 1 / (1 + odds)]
+    if heard := np.flatnonzero(_passes(odds, stories, *_TO_JUDGE)).tolist():
+        rows = np.exp(JUDGE(_texts(pairs, heard)).astype(float))
+        for index, row in zip(heard, rows, strict=True):
+            chance = dict(zip(JUDGE_OUTPUTS, (row / row.sum()).tolist(), strict=True))
+            verdicts[index] = _verdict(chance, stories=stories[index])
+    return verdicts
+
+
+def _odds_of_conflict(pairs: Sequence[Pair], stories: Mask) -> Floats:
+    """The sieve's, blended with the screen's where the sieve leaves the matter open."""
     odds = sieve.odds(pairs)
     is_plain = (odds == odds.max()) & (odds >= _PAST_SCREEN) & ~stories
     if screened := np.flatnonzero(_passes(odds, stories, *_TO_SCREEN) & ~is_plain).tolist():
         odds[screened] **= 1 - _SCREEN_SHARE
         odds[screened] *= np.exp(_SCREEN_SHARE * SCREEN(_texts(pairs, screened))[:, 0])
-    verdicts = [
-        Verdict("kept", round(1 / (1 + o), 3), "They are unrelated.") for o in odds.tolist()
-    ]
-    if heard := np.flatnonzero(_passes(odds, stories, *_TO_JUDGE)).tolist():
-        for index, row in zip(
-            heard, np.exp(JUDGE(_texts(pairs, heard)).astype(float)), strict=True
-        ):
-            chance = dict(zip(JUDGE_OUTPUTS, (row / row.sum()).tolist(), strict=True))
-            verdicts[index] = _verdict(chance, stories=stories[index])
-    return verdicts
+    return odds
 
 
 def _passes(odds: Floats, stories: Mask, likeliest: float, other: float) -> Mask:
@@ -58,7 +61,7 @@ def _are_stories(pair: Pair) -> bool:
     """Events told at length, such as tickets, often resemble one another and seldom conflict."""
     old, new = pair.old_record, pair.new_record
     is_long = max(len(old.text), len(new.text)) > _STORY_CHARACTERS
-    return is_long and old.kind == new.kind == "episodic"
+    return is_long and old.kind == new.kind == "episodic" and not old.open_commitment
 
 
 def _texts(pairs: Sequence[Pair], indexes: list[int]) -> list[tuple[str, str]]:

@@ -176,6 +176,12 @@ def test_codes_and_other_scripts_are_found_by_keyword(day, query, text):
     assert texts(day.recall(query, k=1)) == texts(day.recall(query, k=1, mode="keyword")) == [text]
 
 
+def test_a_keyword_search_takes_the_words_as_they_are(ann):
+    ann.remember_many(said := ["Please shut the gate.", "The date was fun.", "The party is on."])
+    assert texts(ann.recall("When is the party?", mode="keyword")) == said[2:]
+    assert set(texts(ann.recall("party please", mode="keyword"))) == {said[0], said[2]}
+
+
 def test_a_code_outranks_texts_that_merely_resemble_the_query(ann):
     similar = [f"The invoice for order {n} was paid on time." for n in range(100, 160)]
     buried = "We talked about the garden and the weather. " * 20 + "Ref QX-7731 came up."

@@ -18,7 +18,7 @@ from .meaning import Meaning, distinctive
 from .ordering import Ranked, varied, with_corrections
 from .request import PLAIN_MODES, Request
 from .signals import Signals
-from .words import Words
+from .words import Words, sought
 
 _RESCORING_MARGIN = 24
 
@@ -75,7 +75,7 @@ class _Search:
 
     def _ranked(self) -> tuple[Positions, dict[str, Floats]]:
         snapshot, query = self.snapshot, self.request.query
-        words = Words(snapshot, query.text)
+        words = Words(snapshot, sought(query.text))
         meaning = Meaning(snapshot, distinctive(snapshot, self.request.vector))
         positions = nominate(snapshot, self.request, self.scope, meaning, words)
         signals = Signals(snapshot, query, positions, words, meaning, plain=self.meaning)

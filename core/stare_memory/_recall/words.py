@@ -36,7 +36,7 @@ class Words:
         step = 1 + len(self._lengths) // _SAMPLE
         lengths = self._lengths[::step][admitted[::step]]
         self.usual_length = max(float(lengths.sum()) / max(len(lengths), 1), 1)
-        asked = dict.fromkeys(_terms_sought(query))
+        asked = dict.fromkeys(terms_of(query))
         self._literal = set(asked if len(query.split(maxsplit=1)) == 1 else literal_terms(query))
         self.named = speakers.named(snapshot, asked)
         terms = [term for term in asked if term not in self.named] or list(asked)
@@ -103,9 +103,9 @@ class Words:
         return alike(self._terms)
 
 
-def _terms_sought(query: str) -> list[int]:
-    subject = _WHEN.sub("date ", _REQUEST.sub(" ", query))
-    return terms_of(subject) or terms_of(query)
+def sought(query: str) -> str:
+    """A question's words without those that only ask, and with "date" for a leading "when"."""
+    return _WHEN.sub("date ", _REQUEST.sub(" ", query)).strip() or query
 
 
 def _only(matches: Matches, kept: Mask) -> Matches:
