@@ -20,9 +20,9 @@ Mask = NDArray[np.bool_]
 _RETIRE, _RETIRE_STORY, _DOUBT, _SAME = 0.85, 0.93, 0.3, 0.95
 _WHOLE = 0.6
 # The odds of a conflict that a pair needs to go on: the likeliest pair, and any other.
-_TO_SCREEN, _TO_JUDGE = (0.09, 0.18), (0.18, 0.67)
+_TO_SCREEN, _TO_JUDGE = (0.06, 0.18), (0.18, 0.67)
 _PAST_SCREEN, _SCREEN_SHARE = 4, 0.7
-_STORY_CHARACTERS = 100
+_STORY_CHARACTERS, _PROMISE_CHARACTERS = 100, 170
 
 
 @hookimpl
@@ -60,8 +60,8 @@ def _passes(odds: Floats, stories: Mask, likeliest: float, other: float) -> Mask
 def _are_stories(pair: Pair) -> bool:
     """Events told at length, such as tickets, often resemble one another and seldom conflict."""
     old, new = pair.old_record, pair.new_record
-    is_long = max(len(old.text), len(new.text)) > _STORY_CHARACTERS
-    return is_long and old.kind == new.kind == "episodic" and not old.open_commitment
+    longest = _PROMISE_CHARACTERS if old.open_commitment else _STORY_CHARACTERS
+    return old.kind == new.kind == "episodic" and max(len(old.text), len(new.text)) > longest
 
 
 def _texts(pairs: Sequence[Pair], indexes: list[int]) -> list[tuple[str, str]]:

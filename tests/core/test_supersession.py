@@ -51,6 +51,15 @@ def test_tickets_that_resemble_each_other_are_neither_retired_nor_doubted(ann):
     assert [record.decisions for record in ann.list(status=None)] == [()] * len(tickets)
 
 
+def test_a_promise_told_at_length_is_closed_by_its_keeping(ann):
+    promise = ann.remember(
+        "I told Priya on the phone this morning that I would send her the revised budget "
+        "spreadsheet and the slides before the board meets on Friday."
+    ).record
+    done = ann.remember("Sent Priya the revised budget spreadsheet and the slides, so that's done.")
+    assert promise.open_commitment and done.superseded == (promise.id,)
+
+
 def test_a_match_on_the_old_wording_finds_its_successor(ann):
     ann.remember_many(["I live in Leeds.", "My parents live in Hull."])
     ann.remember("Finally unpacked: home is Porto now.")
