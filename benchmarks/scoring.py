@@ -7,6 +7,7 @@ from scipy.stats import pearsonr
 from sklearn.metrics import roc_auc_score
 
 from stare_memory import MemoryStore, Record
+from training.corpus import questions
 
 from .data import Row, arguments, flat_vectors, rows
 
@@ -43,6 +44,24 @@ def one_store(labelled: list[Row]) -> None:
     cosines = flat_vectors(list(WHAT_NOW)) @ flat_vectors([row["text"] for row in labelled]).T
     flat = [sum(labelled[i]["id"] in owed for i in np.argsort(-row)[:10]) for row in cosines]
     print(f"open commitments in the top 10: {np.mean(ours):.1f}; flat cosine {np.mean(flat):.1f}")
+    specific_questions()
+
+
+def specific_questions() -> None:
+    """The labelled set has no questions, so these are the project's own."""
+    ours, flat = [], []
+    for texts, asked in questions():
+        memory = MemoryStore("memory://", clock=lambda: NOW).namespace("notes")
+        memory.remember_many({"id": str(i), "text": text} for i, text in enumerate(texts))
+        cosines = flat_vectors(list(asked.values())) @ flat_vectors(texts).T
+        for (index, question), row in zip(asked.items(), cosines, strict=True):
+            ours.append(reciprocal_rank(index, [int(h.record.id) for h in memory.recall(question)]))
+            flat.append(reciprocal_rank(index, np.argsort(-row)[:10].tolist()))
+    print(f"MRR of {len(ours)} questions: {np.mean(ours):.3f}; flat cosine {np.mean(flat):.3f}")
+
+
+def reciprocal_rank(wanted: int, found: list[int]) -> float:
+    return 1 / (1 + found.index(wanted)) if wanted in found else 0
 
 
 def emobank(rated: list[Row]) -> None:
