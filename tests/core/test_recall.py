@@ -113,6 +113,32 @@ def test_only_the_two_sides_of_a_dialogue_are_addressed(speakers, wording):
     assert listener.wording == wording
 
 
+def test_a_forgotten_speaker_is_no_side_of_a_dialogue():
+    memory = MemoryStore("memory://", plugins=[listener := Listener()]).namespace("chat")
+    memory.remember_many({"id": name, "text": "Hello.", "speaker": name} for name in ("Mia", "Tom"))
+    memory.forget("Tom")
+    memory.recall("Does Mia like Tom?")
+    assert listener.wording == "Does you like Tom?"
+
+
+def test_a_purge_changes_no_record_and_no_ranking(store, ann, folder, clock):
+    shuffler = random.Random(0)
+    for _ in range(40):
+        text = " ".join(shuffler.choices(TRIVIA, k=shuffler.choice([1, 2, 40])))
+        fields = shuffler.choice([{}, {"kind": "document"}, {"speaker": "Ann"}])
+        ann.remember(text, id=str(shuffler.randrange(15)), supersede=False, **fields)
+    ann.forget("3")
+
+    def seen(memory):
+        hits = memory.recall("coffee mug", k=20)
+        return memory.list(status=None), {hit.record.id: round(hit.score, 4) for hit in hits}
+
+    before = seen(ann)
+    store.purge()
+    with MemoryStore(folder, clock=clock) as fresh:
+        assert seen(fresh.namespace("ann")) == seen(ann) == before
+
+
 def test_a_related_word_counts_for_less_than_the_word_itself():
     memory = MemoryStore("memory://", plugins=[listener := Listener()]).namespace("ann")
     memory.remember_many(said := ["The dog barked.", "The puppy barked.", "The invoice came."])

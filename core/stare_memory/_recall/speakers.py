@@ -34,7 +34,8 @@ def addressed(snapshot: Snapshot, query: str) -> str:
     if not snapshot.state.count or not any(isinstance(name, str) for name in speakers.values):
         return query
     turns = np.bincount(speakers.codes.values, snapshot.admitted)
-    sides = [code for code in np.argsort(-turns)[:2] if isinstance(speakers.values[code], str)]
+    busiest = np.argsort(-turns)[:2]
+    sides = [code for code in busiest if turns[code] and isinstance(speakers.values[code], str)]
     if turns[sides].sum() <= _SHARE_OF_TWO * turns.sum():
         return query
     names = "|".join(re.escape(speakers.values[code]) for code in sides)
