@@ -44,7 +44,6 @@ def one_store(labelled: list[Row]) -> None:
     cosines = flat_vectors(list(WHAT_NOW)) @ flat_vectors([row["text"] for row in labelled]).T
     flat = [sum(labelled[i]["id"] in owed for i in np.argsort(-row)[:10]) for row in cosines]
     print(f"open commitments in the top 10: {np.mean(ours):.1f}; flat cosine {np.mean(flat):.1f}")
-    specific_questions()
 
 
 def specific_questions() -> None:
@@ -80,7 +79,11 @@ def emobank(rated: list[Row]) -> None:
 
 def main() -> None:
     found = rows(arguments(__doc__, path="labelled memories, or EmoBank").path)
-    (emobank if "V" in found[0] else one_store)(found)
+    if "V" in found[0]:
+        emobank(found)
+    else:
+        one_store(found)
+        specific_questions()
 
 
 if __name__ == "__main__":

@@ -72,13 +72,13 @@ def met_in_stores(shuffler: random.Random, *, each: int) -> Iterator[tuple[str, 
     for size, count in ((150, 1200), (2_000, 2400), (12_000, 2400)):
         stored = shuffler.sample(told + stated, size)
         arriving = shuffler.sample(told, count // 2) + shuffler.sample(stated, count // 2)
-        for new, cosines in zip(arriving, unit(arriving) @ unit(stored).T, strict=True):
+        for new, cosines in zip(arriving, embedded(arriving) @ embedded(stored).T, strict=True):
             nearest = (stored[index] for index in np.argsort(-cosines)[: each + 2])
             yield from ((old, new) for old in shuffler.sample([*nearest], each) if old != new)
     for turns in conversations():
         for speaker in dict.fromkeys(turn.speaker for turn in turns):
             claims = [c for turn in turns if turn.speaker == speaker for c in assertions(turn.text)]
-            vectors = unit(claims)
+            vectors = embedded(claims)
             for index, cosines in enumerate(vectors @ vectors.T):
                 earlier = np.argsort(-cosines[:index])[: 2 * each]
                 yield from ((claims[other], claims[index]) for other in earlier)
@@ -87,7 +87,7 @@ def met_in_stores(shuffler: random.Random, *, each: int) -> Iterator[tuple[str, 
 _vectors: dict[str, np.ndarray] = {}
 
 
-def unit(texts: list[str]) -> np.ndarray:
+def embedded(texts: list[str]) -> np.ndarray:
     if missing := list(set(texts) - _vectors.keys()):
         _vectors.update(zip(missing, flat_vectors(missing), strict=True))
     return np.array([_vectors[text] for text in texts])

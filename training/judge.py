@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from stare_memory.models import MINILM
+from benchmarks.data import flat_vectors
 from stare_plugins.models import JUDGE, JUDGE_OUTPUTS
 
 from .adapter import Adapted, best_temperature
@@ -32,12 +32,7 @@ def compounds(written: list[Pair], shuffler: random.Random) -> list[Pair]:
 def bystanders(count: int, shuffler: random.Random) -> list[Pair]:
     """Loosely related memories, which are most of what the judge meets in a full store."""
     texts = [text for text, labels in memories() if labels["claim"] and len(text) < 170]
-    return neighbours(texts, count, shuffler)
-
-
-def neighbours(texts: list[str], count: int, shuffler: random.Random) -> list[Pair]:
-    vectors = MINILM(texts)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors = flat_vectors(texts)
     made = []
     for i in shuffler.sample(range(len(texts)), count):
         cosines = vectors @ vectors[i]

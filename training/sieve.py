@@ -12,7 +12,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, dropout
 from stare_plugins import sieve
 from stare_plugins.models import SCREEN
 
-from .hearings import Hearing, answered, met_in_stores, report, unit
+from .hearings import Hearing, answered, embedded, met_in_stores, report
 
 HIDDEN, EPOCHS, BATCH = 128, 12, 128
 NAMES = ("Ann", "Bartholomew", "Chidi", "Dana", "Marisol", "Tom", "user", "Yuki")
@@ -40,7 +40,7 @@ def inputs_of(heard: list[Hearing]) -> list[tuple[np.ndarray, list[int]]]:
     shuffler = random.Random(0)
     names = [f"{shuffler.choice(NAMES)}: " * (shuffler.random() < 0.2) for _ in heard]
     spoken = [(name + h.old, name + h.new) for name, h in zip(names, heard, strict=True)]
-    vectors = unit([text for pair in spoken for text in pair]).reshape(len(heard), 2, -1)
+    vectors = embedded([text for pair in spoken for text in pair]).reshape(len(heard), 2, -1)
     return [sieve.features(h.old, h.new, *pair) for h, pair in zip(heard, vectors, strict=True)]
 
 

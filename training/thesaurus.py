@@ -32,7 +32,8 @@ def save(words: list[str], vectors: np.ndarray) -> None:
     terms, owners = np.unique([terms_of(word)[0] for word in words], return_inverse=True)
     stems = np.zeros((len(terms), vectors.shape[1]), np.float32)
     np.add.at(stems, owners, vectors - vectors @ strongest @ strongest.T)
-    cosines = unit(stems) @ unit(stems).T
+    stems = unit(stems)
+    cosines = stems @ stems.T
     np.fill_diagonal(cosines, -1)
     nearest = np.argpartition(cosines, -NEIGHBOURS)[:, -NEIGHBOURS:]
     bounds = (UNRELATED, SYNONYMOUS), (0, thesaurus.IDENTICAL - 1)

@@ -95,9 +95,8 @@ class Record:
 
     def to_json(self) -> dict[str, Any]:
         """The fields as JSON values, with times in ISO 8601."""
-        return _with_iso_times(
-            [(name, getattr(self, name)) for name in self.__dataclass_fields__]
-        ) | {
+        values = [(name, getattr(self, name)) for name in self.__dataclass_fields__]
+        return _with_iso_times(values) | {
             "decisions": tuple(asdict(d, dict_factory=_with_iso_times) for d in self.decisions),
             "scores": dict(self.scores),
             "metadata": deepcopy(self.metadata),

@@ -106,8 +106,9 @@ def numbers_by_name(field: str, value: object) -> dict[str, float]:
 
 def scores(field: str, value: object) -> dict[str, float]:
     checked = numbers_by_name(field, value)
-    for key in checked.keys() & SCORES:
-        if not (floor := -1 if key == "valence" else 0) <= checked[key] <= 1:
+    for key in SCORES:
+        floor = -1 if key == "valence" else 0
+        if not floor <= checked.get(key, 0) <= 1:
             raise InvalidInputError(f"{field}[{key!r}] must be in {floor}..1, not {checked[key]}.")
     return checked
 

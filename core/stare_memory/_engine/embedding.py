@@ -40,7 +40,7 @@ class _MiniLM:
         return MINILM(texts)
 
     def embed_query(self, text: str) -> Vectors:
-        return np.asarray(MINILM([text])[0])
+        return MINILM.one(text)
 
 
 class _SentenceTransformer:
@@ -92,9 +92,8 @@ class Embedding:
 
     def query(self, text: str, *, quick: bool = False) -> Vectors:
         with self._errors():
-            if quick and self.is_default:
-                return np.asarray(unit(QUICK_MINILM.one(text)[None])[0])
-            return np.asarray(self._checked(self._model.embed_query(text), 1)[0])
+            embed = QUICK_MINILM.one if quick and self.is_default else self._model.embed_query
+            return np.asarray(self._checked(embed(text), 1)[0])
 
     def identity(self) -> dict[str, Any]:
         """What a store keeps in order to know this model again."""

@@ -23,25 +23,19 @@ _COMMON_GROUND_REMOVED, _RECORDS_FOR_HALF = 0.85, 15
 class Meaning:
     """Products with a vector, and their distance from its average in this namespace."""
 
-    def __init__(self, snapshot: Snapshot, vector: Vectors | None) -> None:
+    def __init__(self, snapshot: Snapshot, vector: Vectors) -> None:
         self._index, self._vector = snapshot.state.vectors, vector
         self._admitted = snapshot.admitted
 
     @cached_property
     def rough(self) -> Floats:
-        if self._vector is None:
-            return np.full(len(self._admitted), -np.inf, np.float32)
         return self._index.scan(self._vector)
 
     def nearest(self, visible: Mask, count: int) -> Positions:
-        if self._vector is None:
-            return np.flatnonzero(visible)[:count]
         return self._index.nearest(self._vector, self.rough, visible, count)
 
     def cosines(self, positions: Positions, missing: float = np.nan) -> Floats:
         """`missing` stands in for a record with no vector."""
-        if self._vector is None:
-            return np.full(len(positions), missing, float)
         cosines = self._index.cosines(self._vector, positions).astype(np.float64)
         return np.where(np.isfinite(cosines), np.minimum(np.maximum(cosines, -1), 1), missing)
 
@@ -72,10 +66,10 @@ class Meaning:
         return mean, math.sqrt(squares / (len(sample) + _TYPICAL_WEIGHT))
 
 
-def distinctive(snapshot: Snapshot, vector: Vectors | None) -> Vectors | None:
+def distinctive(snapshot: Snapshot, vector: Vectors) -> Vectors:
     """A query without most of what the namespace's records all share, such as a chat's topic."""
     common = snapshot.state.common_ground
-    if vector is None or not common.total.any():
+    if not common.total.any():
         return vector
     removed = _COMMON_GROUND_REMOVED * common.count / (common.count + _RECORDS_FOR_HALF)
     along = removed * (common.total @ vector) / (common.total @ common.total)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from .._engine.plugins import Plugins, by_name
 from .._engine.space import Space, check_width
 from .._index.growing import Positions
 from .._index.snapshot import Snapshot
+from .._index.vectors import Vectors
 from ..hooktypes import Candidates, Floats
 from ..records import SCORES, Hit, Record
 from .candidates import nominate, scope_of, weighted
@@ -38,7 +40,15 @@ class _Search:
         self.plugins, self.snapshot, self.request = plugins, snapshot, request
         self.scope = scope_of(snapshot, request)
         self.visible = self.scope.visible
-        self.meaning = Meaning(snapshot, request.vector)
+
+    @property
+    def vector(self) -> Vectors:
+        assert self.request.vector is not None, "only a keyword search may have none"
+        return self.request.vector
+
+    @cached_property
+    def meaning(self) -> Meaning:
+        return Meaning(self.snapshot, self.vector)
 
     def hits(self) -> list[Hit]:
         request, mode = self.request, self.request.query.mode
@@ -56,8 +66,9 @@ class _Search:
             ranking = varied(self.snapshot.state, ranking, request.k)
         chosen = with_corrections(self.snapshot, self.visible, ranking, request)
         found = np.array([item.position for item in chosen], int)
-        cosines = self.meaning.cosines(found, missing=0).tolist()
-        return list(map(self._hit, chosen, self.snapshot.records(found), cosines))
+        is_embedded = request.vector is not None
+        cosines = self.meaning.cosines(found, missing=0) if is_embedded else np.zeros(len(found))
+        return list(map(self._hit, chosen, self.snapshot.records(found), cosines.tolist()))
 
     def _hit(self, item: Ranked, record: Record, cosine: float) -> Hit:
         corrections = tuple(self.snapshot.state.value(p, "id") for p in item.corrections)
@@ -76,7 +87,7 @@ class _Search:
     def _ranked(self) -> tuple[Positions, dict[str, Floats]]:
         snapshot, query = self.snapshot, self.request.query
         words = Words(snapshot, sought(query.text))
-        meaning = Meaning(snapshot, distinctive(snapshot, self.request.vector))
+        meaning = Meaning(snapshot, distinctive(snapshot, self.vector))
         positions = nominate(snapshot, self.request, self.scope, meaning, words)
         signals = Signals(snapshot, query, positions, words, meaning, plain=self.meaning)
         candidates = Candidates(

@@ -89,8 +89,6 @@ class Signals(Mapping[str, Floats]):
         return self._words.coverage(self._nearby_likeness[1:3].max(axis=0))
 
     def measure_episode_words(self) -> Floats:
-        if not self._in_episode.any():
-            return self["coverage"]
         episodes = self._columns.coded("episode")
         codes = episodes.codes.values
         covered = self._words.coverage_of_groups(codes, len(episodes.values))

@@ -31,7 +31,7 @@ def addressed(snapshot: Snapshot, query: str) -> str:
     A name pulls a vector towards greetings. Among more people it stays: they talk of each other.
     """
     speakers = snapshot.columns.coded("speaker")
-    if not snapshot.state.count or not any(isinstance(name, str) for name in speakers.values):
+    if not any(isinstance(name, str) for name in speakers.values):
         return query
     turns = np.bincount(speakers.codes.values, snapshot.admitted)
     busiest = np.argsort(-turns)[:2]
